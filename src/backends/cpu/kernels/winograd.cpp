@@ -1,6 +1,7 @@
 #include "backends/cpu/kernels/winograd.h"
 
 #include "backends/cpu/simd/finish.h"
+#include "backends/cpu/simd/winograd_tiles.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
@@ -75,48 +76,6 @@ struct Transforms<4> {
   }
 };
 
-// Applies a transform down the columns and then along the rows. `take(y, x)` gives an element, and
-// `give(y, row)` gets a row of the result.
-template <int From, int To, auto Transform, class Take, class Give>
-TWITE_INLINE void transform_square(const Take& take, const Give& give) {
-  Floats half_done[To][From];
-  for (int x = 0; x < From; ++x) {
-    Floats column[From];
-    Floats result[To];
-    TWITE_UNROLL for (int y = 0; y < From; ++y) column[y] = take(y, x);
-    Transform(column, result);
-    TWITE_UNROLL for (int y = 0; y < To; ++y) half_done[y][x] = result[y];
-  }
-  for (int y = 0; y < To; ++y) {
-    Floats result[To];
-    Transform(half_done[y], result);
-    give(y, result);
-  }
-}
-
-template <int Size>
-TWITE_INLINE auto store_in(Planes planes, int64_t at) {
-  return [=](int y, const Floats(&row)[Size]) __attribute__((always_inline)) {
-    TWITE_UNROLL for (int x = 0; x < Size; ++x)
-        store(planes.data + (y * Size + x) * planes.stride + at, row[x]);
-  };
-}
-
-// A tile's first output.
-struct Corner {
-  Corner(const Geometry& shape, int side, int64_t tile) {
-    const int64_t across = divide_up(shape.x.output, side);
-    const int64_t down = divide_up(shape.y.output, side);
-    x = tile % across * side;
-    y = tile / across % down * side;
-    image = tile / across / down;
-  }
-
-  int64_t image;
-  int64_t y;
-  int64_t x;
-};
-
 }  // namespace
 }  // namespace twite::internal::cpu::TWITE_ISA
 
@@ -137,44 +96,28 @@ template <Isa I, int Side>
 void transform_input(const WinogradJob& job, int64_t tile, Planes target) {
   constexpr int kSize = Side + 2;
   const Geometry& shape = job.geometry;
-  const Corner corner(shape, Side, tile);
-  const float* pixels[kSize][kSize];
-  for (int y = 0; y < kSize; ++y) {
-    for (int x = 0; x < kSize; ++x) {
-      const int64_t row = corner.y + y - shape.y.padding;
-      const int64_t column = corner.x + x - shape.x.padding;
-      const bool exists = row >= 0 && row < shape.y.input && column >= 0 && column < shape.x.input;
-      pixels[y][x] =
-          exists ? job.input + ((corner.image * shape.y.input + row) * shape.x.input + column) *
-                                   shape.channels
-                 : job.zeros;
-    }
-  }
+  const InputTile<Side, float> input(job, tile);
   for (int64_t next = 0; next < shape.channels; next += kLanes) {
     const int64_t at = lesser(next, shape.channels - kLanes);
     transform_square<kSize, kSize, Transforms<Side>::input>(
-        [&](int y, int x) { return load(pixels[y][x] + at); }, store_in<kSize>(target, at));
+        [&](int y, int x) { return load(input.pixels[y][x] + at); }, store_in<kSize>(target, at));
   }
 }
 
 template <Isa I, int Side>
 void transform_output(const WinogradJob& job, int64_t tile, Planes source) {
   constexpr int kSize = Side + 2;
-  const Geometry& shape = job.geometry;
-  const Corner corner(shape, Side, tile);
-  const int64_t first_pixel =
-      (corner.image * shape.y.output + corner.y) * shape.x.output + corner.x;
-  const auto columns = static_cast<int>(lesser<int64_t>(Side, shape.x.output - corner.x));
+  const OutputTile output(job.geometry, Side, tile);
+  const auto* const bias = static_cast<const float*>(job.bias);
   for (int64_t next = 0; next < job.epilogue.channels; next += kLanes) {
     const int64_t at = lesser(next, job.epilogue.channels - kLanes);
     transform_square<kSize, Side, Transforms<Side>::output>(
         [&](int y, int x) { return load(source.data + (y * kSize + x) * source.stride + at); },
         [&](int y, const Floats(&row)[Side]) __attribute__((always_inline)) {
-          if (corner.y + y >= shape.y.output) return;
+          if (y >= output.rows) return;
           Floats sums[Side][1];
-          for_tile<Side, 1>(TWITE_TILE_STAGE { sums[m][n] = row[m] + load(job.bias + at); });
-          finish_floats<false>(sums, job.epilogue,
-                               {first_pixel + y * shape.x.output, columns, {at}, 0});
+          for_tile<Side, 1>(TWITE_TILE_STAGE { sums[m][n] = row[m] + load(bias + at); });
+          finish_floats<false>(sums, job.epilogue, {output.row_start(y), output.columns, {at}, 0});
         });
   }
 }

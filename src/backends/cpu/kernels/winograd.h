@@ -13,16 +13,18 @@
 
 namespace twite::internal::cpu {
 
-// Both the input and the output have at least a vector of channels.
+// Both the input and the output have at least 16 channels.
 struct WinogradJob {
   Geometry geometry;
-  const float* input = nullptr;
-  const float* zeros = nullptr;  // One pixel's worth.
-  const float* bias = nullptr;
+  const void* input = nullptr;
+  const void* padding = nullptr;  // One pixel of the value that means zero.
+  const void* bias = nullptr;
+  uint8_t flip = 0;  // Makes an input byte signed.
   Epilogue epilogue;
 };
 
-// Planes of floats, `stride` apart.
+// Planes of 32-bit words, `stride` apart. For a layer of bytes, a word is a pair of int16 operands,
+// or an int32 sum.
 struct Planes {
   float* data;
   int64_t stride;

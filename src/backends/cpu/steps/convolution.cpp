@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/steps/byte_winograd.h"
 #include "backends/cpu/steps/folding.h"
 #include "backends/cpu/steps/matrix_task.h"
 #include "graph/constants.h"
@@ -266,11 +267,19 @@ constexpr auto kBuildUnpacked = build_matrix<MatrixKind::kUnpackedFloats, leave_
 constexpr auto kBuildBytes = build_matrix<MatrixKind::kBytes, pack_bytes>;
 constexpr auto kBuildHybrid = build_matrix<MatrixKind::kHybrid, pack_hybrid>;
 
+// The choice rests on the instruction set, which a line's `accepts` does not see.
+StepResult build_byte_convolution(Builder& builder, const Node& node) {
+#if defined(__x86_64__)
+  if (suits_byte_winograd(builder, node)) return build_byte_winograd(builder, node);
+#endif
+  return kBuildBytes(builder, node);
+}
+
 constexpr Lowering kLowerings[] = {
     {OpCode::kConv2D, DataType::kFloat32, accepts_hybrid, kBuildHybrid, true, "hybrid"},
     {OpCode::kConv2D, DataType::kFloat32, accepts_unpacked, kBuildUnpacked, true, "unpacked", true},
     {OpCode::kConv2D, DataType::kFloat32, accepts_convolution, kBuildFloats, true},
-    {OpCode::kConv2D, kByteTypes, accepts_convolution, kBuildBytes, true},
+    {OpCode::kConv2D, kByteTypes, accepts_convolution, build_byte_convolution, true},
     {OpCode::kDepthwiseConv2D, DataType::kFloat32, accepts_convolution, kBuildFloats, true},
     {OpCode::kDepthwiseConv2D, kByteTypes, accepts_convolution, kBuildBytes, true},
     {OpCode::kFullyConnected, DataType::kFloat32, accepts_hybrid, kBuildHybrid, true, "hybrid"},

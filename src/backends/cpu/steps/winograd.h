@@ -1,0 +1,58 @@
+// 3x3 convolutions with a stride of 1, in a quarter to a half of the multiplications: what the
+// steps for floats and for bytes share.
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/steps/layer.h"
+#include "backends/cpu/steps/packed_matrix.h"
+
+namespace twite::internal::cpu {
+
+// How many tiles of this side cover an image of the declared output, or 0 if the method does not
+// fit the layer. Larger tiles save more arithmetic, but their weights are larger, and each weight
+// must be used by enough tiles to pay for fetching it.
+int64_t count_winograd_tiles(const Graph& graph, const Node& node, int side);
+
+// A filter, transformed, and the kernels that go with it.
+struct WinogradFilter {
+  using Transform = void (*)(const WinogradJob&, int64_t, Planes);
+
+  int side;
+  MatrixLayout layout;  // Of one plane's weights.
+  Transform transform_input;
+  MatrixKernel multiply;
+  Transform transform_output;
+
+  Weights weights;
+  Buffer bias;
+  Buffer padding;  // As in WinogradJob, with `flip`.
+  uint8_t flip = 0;
+
+  int planes() const { return (side + 2) * (side + 2); }
+
+  // Takes the memory for the weights, and for a bias and padding of zeros.
+  Status allocate(WeightStore& store);
+
+  // The transform is the same for every weight, so it is done on panels that are packed already.
+  // Calls transform(target, taps, count) on the 9 planes of `count` weights that each panel has.
+  template <class Transformer>
+  Status fill(const MatrixLayout& taps, const Value& filter, const Transformer& transform) {
+    Buffer packed;
+    for (size_t i = 0; i < taps.panels.size(); ++i) {
+      const int64_t count = int64_t{taps.panels[i].vectors} * taps.lanes * taps.run_length;
+      TWITE_TRY(packed.reserve(9 * count * taps.element_bytes));
+      pack_panel(taps, taps.panels[i], filter.data, packed.data(),
+                 filter.type() == DataType::kUint8 ? 128 : 0);
+      transform(Planes{reinterpret_cast<float*>(weights.data() + layout.panels[i].offset),
+                       static_cast<int64_t>(layout.bytes / sizeof(float))},
+                packed, count);
+    }
+    return {};
+  }
+};
+
+StepResult build_winograd(Builder& builder, const Node& node, WinogradFilter filter);
+
+}  // namespace twite::internal::cpu

@@ -1,0 +1,78 @@
+// AVX2 runs 8-bit 3x3 layers by Winograd's method, and must give the bytes that other sets do.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "backends/cpu/cpu_backend.h"
+#include "graph/constants.h"
+#include "support/random_nodes.h"
+#include "support/rounds.h"
+#include "support/variants.h"
+
+namespace twite::testing {
+namespace {
+
+class ByteWinograd : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (std::ranges::count(cpu::available_isas(), cpu::Isa::kAvx2) == 0) GTEST_SKIP();
+  }
+
+  static std::string kernel_of(const GraphBuilder& builder) {
+    const auto session = open_session(builder, {{cpu::make_backend_for(cpu::Isa::kAvx2)}});
+    return (*session)->report().steps[0].kernel;
+  }
+};
+
+TEST_F(ByteWinograd, GivesTheBytesOfThePlainProduct) {
+  for (int seed = 0; seed < rounds(24) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(concat({"seed ", seed}));
+    GraphBuilder builder(seed);
+    Random& random = builder.random;
+    const DataType type = random.pick({DataType::kInt8, DataType::kUint8});
+    const int inputs = 2 * random.between(8, 21);
+    const Shape image = {random.between(1, 2), random.between(14, 25), random.between(14, 25),
+                         inputs};
+    TensorId result = add_convolution(builder, builder.input(random_kind(random, type), image),
+                                      {random.between(16, 45), 3, 3, inputs},
+                                      {random.pick({Padding::kSame, Padding::kValid}), {1}, {1}});
+    if (random.one_in(3)) result = builder.node(OpCode::kRelu, {result}, builder.kind(result));
+    if (random.one_in(3)) {
+      const TensorId residual = builder.input(random_kind(random, type), builder.shape(result));
+      result = add_random_binary(builder, OpCode::kAdd, result, residual);
+    }
+    builder.output(result);
+    EXPECT_NE(kernel_of(builder).find("Winograd"), std::string::npos);
+    const auto portable = cpu::make_backend_for(cpu::Isa::kPortable);
+    expect_variants_agree(builder, "cpu", run(builder, {{portable}}), 0);
+  }
+}
+
+// Large tiles have 26 bits for a sum. 114 channels of the largest weights just fit, and 116 do not.
+TEST_F(ByteWinograd, TakesSmallTilesWhereLargeOnesCouldOverflow) {
+  for (const int inputs : {114, 116}) {
+    for (const int weight_zero : {0, 255}) {
+      GraphBuilder builder;
+      const TensorId image = builder.input({DataType::kUint8, {{1}, {255}}}, {1, 16, 24, inputs});
+      const Shape filter = {16, 3, 3, inputs};
+      const TensorId weights =
+          builder.constant({DataType::kUint8, {{1}, {weight_zero}}}, filter,
+                           Bytes(filter.count(), static_cast<std::byte>(255 - weight_zero)));
+      builder.output(builder.node_with(OpCode::kConv2D, {image, weights},
+                                       {DataType::kUint8, {{1 << 20}, {128}}},
+                                       ConvAttributes{Padding::kSame, {1}, {1}}));
+      // The top half is the least value. Below, extremes alternate, to fill the 16-bit operands.
+      Bytes& pixels = builder.feeds[0];
+      for (size_t i = 0; i < pixels.size(); i += inputs) {
+        const bool is_most = i > pixels.size() / 2 && builder.random.one_in(2);
+        std::fill_n(&pixels[i], inputs, static_cast<std::byte>(is_most ? 255 : 0));
+      }
+      EXPECT_EQ(kernel_of(builder),
+                inputs == 114 ? "uint8 Winograd 4x4 (avx2)" : "uint8 Winograd 2x2 (avx2)");
+      expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace twite::testing
