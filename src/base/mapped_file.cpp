@@ -15,6 +15,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <tuple>
 
 #include "base/errors.h"
 
@@ -99,6 +100,12 @@ Result<MappedBytes> map_descriptor(int descriptor, uint64_t offset, uint64_t siz
                map_aligned(descriptor, offset - lead, static_cast<size_t>(size + lead)));
   return MappedBytes{{static_cast<const std::byte*>(view.get()) + lead, static_cast<size_t>(size)},
                      view};
+}
+
+void touch_pages(std::span<const std::byte> bytes) {
+  constexpr size_t kLeastPage = 4096;
+  const volatile std::byte* const first = bytes.data();
+  for (size_t at = 0; at < bytes.size(); at += kLeastPage) std::ignore = std::byte{first[at]};
 }
 
 void release_pages(std::span<const std::byte> mapped) {

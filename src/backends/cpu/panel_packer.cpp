@@ -5,6 +5,7 @@
 
 #include "backends/cpu/steps/widening_weights.h"
 #include "base/buffer.h"
+#include "base/mapped_file.h"
 #include "base/thread_pool.h"
 #include "graph/constants.h"
 #include "graph/features.h"
@@ -51,7 +52,14 @@ void add_sums(const PackingJob& job, const Panel& panel) {
   }
 }
 
+std::span<const std::byte> source_of(const PackingJob& job, std::span<const Panel> panels) {
+  const size_t channel_bytes = job.layout.weights_in_channel() * bits_of(job.source_type) / 8;
+  return {job.source + panels.front().first_channel * channel_bytes,
+          job.source + panels.back().end_channel * channel_bytes};
+}
+
 void pack(const PackingJob& job, std::span<const Panel> panels) {
+  touch_pages(source_of(job, panels));
   for (const Panel& panel : panels) {
     if (kHasNarrowConstants && job.source_type == DataType::kFloat16) {
       pack_panel_of_halves(job.layout, panel, job.source, job.target + panel.offset);
@@ -80,10 +88,9 @@ void pack_part(const Graph& graph, const PackingJob& job, int64_t first, int64_t
   if (from == to) return;
   fetch_pages(job.target + from->offset,
               (to == all.end() ? job.layout.bytes : to->offset) - from->offset);
-  pack(job, {&*from, static_cast<size_t>(to - from)});
-  const size_t channel_bytes = job.layout.weights_in_channel() * bits_of(job.source_type) / 8;
-  const std::span read(job.source + from->first_channel * channel_bytes,
-                       job.source + to[-1].end_channel * channel_bytes);
+  const std::span<const Panel> panels(&*from, to - from);
+  pack(job, panels);
+  const std::span<const std::byte> read = source_of(job, panels);
   if (read.size() >= kLeastReleasedBytes) release_constant(graph, *job.constant, read);
 }
 

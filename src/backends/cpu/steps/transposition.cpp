@@ -73,12 +73,13 @@ struct Transposer {
     constexpr int64_t kBand = 4 * kSide;
     for (int64_t top = 0; top < rows; top += kBand) {
       // Where rows abut, as weights do, the next band is fetched at the pace that this one is read.
-      uintptr_t ahead = reinterpret_cast<uintptr_t>(source.data) + (top + kBand) * source.stride;
+      const int64_t height = std::min(kBand, rows - top);
+      uintptr_t ahead = reinterpret_cast<uintptr_t>(source.data) + (top + height) * source.stride;
       for (int64_t column = 0; column < columns; column += kSide) {
-        for (int line = 0; line < kBand / 4; ++line, ahead += 64) {
+        for (int line = 0; line < height / 4; ++line, ahead += 64) {
           __builtin_prefetch(bit_cast<const void*>(ahead), 0, 2);
         }
-        for (int64_t row = top; row < std::min(top + kBand, rows); row += kSide) {
+        for (int64_t row = top; row < top + height; row += kSide) {
           square(target, source, std::min(row, rows - kSide), std::min(column, columns - kSide),
                  flip);
         }

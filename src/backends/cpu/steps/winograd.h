@@ -7,6 +7,7 @@
 #include "backends/cpu/kernels/winograd.h"
 #include "backends/cpu/steps/layer.h"
 #include "backends/cpu/steps/packed_matrix.h"
+#include "base/mapped_file.h"
 
 namespace twite::internal::cpu {
 
@@ -39,6 +40,7 @@ struct WinogradFilter {
   // Calls transform(target, taps, count) on the 9 planes of `count` weights that each panel has.
   template <class Transformer>
   Status fill(const MatrixLayout& taps, const Value& filter, const Transformer& transform) {
+    touch_pages(filter.elements<std::byte>());
     Buffer packed;
     for (size_t i = 0; i < taps.panels.size(); ++i) {
       const int64_t count = int64_t{taps.panels[i].vectors} * taps.lanes * taps.run_length;
