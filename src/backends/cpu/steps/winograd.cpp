@@ -31,12 +31,8 @@ class WinogradTask final : public Task {
     block_tiles_ =
         round_up(divide_up(tiles_, shares_blocks_ ? blocks_ : round_up(blocks_, threads)), 6);
     blocks_ = divide_up(tiles_, block_tiles_);
-    // An odd number of cache lines apart, so that the planes do not fall in the same sets.
-    const auto plane = [&](int64_t words) {
-      return (divide_up(block_tiles_ * words, kMostLanes) | 1) * kMostLanes;
-    };
-    input_plane_ = plane(input_words_);
-    output_plane_ = plane(output_words_);
+    input_plane_ = spread_planes(block_tiles_ * input_words_);
+    output_plane_ = spread_planes(block_tiles_ * output_words_);
     block_words_ = filter.planes() * (input_plane_ + output_plane_);
     scratch_bytes = block_words_ * sizeof(float) * (shares_blocks_ ? 1 : threads);
     multiply_adds =
@@ -67,7 +63,7 @@ class WinogradTask final : public Task {
       filter_.transform_input(job_, first + i, {inputs + i * input_words_, input_plane_});
     });
     pool.for_each(filter_.planes(), [&](int plane, int /*thread*/) {
-      const std::byte* weights = filter_.weights.data() + plane * filter_.layout.bytes;
+      const std::byte* weights = filter_.weights.data() + bytes_of_floats(plane * filter_.plane_words());
       multiply_rows(filter_.multiply, filter_.layout.job(weights, zeros_.data()),
                     {inputs + plane * input_plane_, input_words_, count},
                     products + plane * output_plane_, output_words_);
@@ -133,7 +129,7 @@ int64_t count_winograd_tiles(const Graph& graph, const Node& node, int side) {
 }
 
 Status WinogradFilter::allocate(WeightStore& store) {
-  TWITE_ASSIGN(weights, store.take(planes() * layout.bytes));
+  TWITE_ASSIGN(weights, store.take(bytes_of_floats(planes() * plane_words())));
   TWITE_TRY(bias.reserve(bytes_of_floats(layout.channels())));
   return padding.reserve(bytes_of_floats(layout.run_length));
 }

@@ -16,6 +16,11 @@ namespace twite::internal::cpu {
 // must be used by enough tiles to pay for fetching it.
 int64_t count_winograd_tiles(const Graph& graph, const Node& node, int side);
 
+// Planes are an odd number of cache lines apart, so that they do not fall in the same sets.
+constexpr int64_t spread_planes(uint64_t words) {
+  return static_cast<int64_t>(divide_up(words, kMostLanes) | 1) * kMostLanes;
+}
+
 // A filter, transformed, and the kernels that go with it.
 struct WinogradFilter {
   using Transform = void (*)(const WinogradJob&, int64_t, Planes);
@@ -32,6 +37,7 @@ struct WinogradFilter {
   uint8_t flip = 0;
 
   int planes() const { return (side + 2) * (side + 2); }
+  int64_t plane_words() const { return spread_planes(layout.bytes / sizeof(float)); }
 
   // Takes the memory for the weights, and for a bias and padding of zeros.
   Status allocate(WeightStore& store);
@@ -47,9 +53,8 @@ struct WinogradFilter {
       TWITE_TRY(packed.reserve(9 * count * taps.element_bytes));
       pack_panel(taps, taps.panels[i], filter.data, packed.data(),
                  filter.type() == DataType::kUint8 ? 128 : 0);
-      transform(Planes{reinterpret_cast<float*>(weights.data() + layout.panels[i].offset),
-                       static_cast<int64_t>(layout.bytes / sizeof(float))},
-                packed, count);
+      auto* const panel = reinterpret_cast<float*>(weights.data() + layout.panels[i].offset);
+      transform(Planes{panel, plane_words()}, packed, count);
     }
     return {};
   }
