@@ -8,6 +8,7 @@
 #include "ops/neural/softmax.h"
 #include "support/execution.h"
 #include "support/random_nodes.h"
+#include "support/variants.h"
 
 namespace twite::testing {
 namespace {
@@ -53,6 +54,35 @@ TEST(RecurrentSteps, CarryStateFromRunToRun) {
         // An integer LSTM feeds on its own rounding, so it must be exact.
         expect_runs_agree(builder, code == kLstm ? 0 : 1, code == kLstm ? 3 : 24);
       }
+    }
+  }
+}
+
+TEST(LookupSteps, TakeAProductWithTheirOwnInput) {
+  for (int seed = 0; seed < 12; ++seed) {
+    GraphBuilder builder(seed);
+    Random& random = builder.random;
+    const DataType type = random.pick({DataType::kInt8, DataType::kUint8});
+    const TensorId input = builder.input(random_kind(random, type), {3, 701});
+    const TensorId gate = add_random_unary(builder, random.pick({kLogistic, kRelu6}), input);
+    TensorId result = seed % 2 == 0 ? add_random_binary(builder, kMul, input, gate)
+                                    : add_random_binary(builder, kMul, gate, input);
+    if (seed % 3 == 0) result = add_random_unary(builder, kRelu, result);
+    builder.output(result);
+    EXPECT_EQ((*open_session(builder, {{cpu_backend()}}))->report().steps.size(), 1);
+    expect_variants_agree(builder, "cpu",
+                          run(builder, {{cpu_backend()}, 1, /*preserve_all_tensors=*/true}), 0);
+  }
+}
+
+TEST(ReduceSteps, ReadNoFurtherThanALongTensorOfFewColumns) {
+  for (const DataType type : {DataType::kFloat32, DataType::kInt8}) {
+    for (int rows = 62; rows < 84; ++rows) {
+      GraphBuilder builder(rows);
+      const Kind kind = kind_spanning(type, -1, 2);
+      const TensorId input = builder.input(kind, {rows, 2 + rows % 2});
+      builder.output(builder.node(kMean, {input, builder.integers({0})}, kind));
+      expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
     }
   }
 }

@@ -170,10 +170,12 @@ void reduce_columns(void* output, const void* input, int64_t length, int64_t str
     for (int64_t row = 0; row < length; row += kBlockRows) {
       const T* block = static_cast<const T*>(input) + row * stride + first;
       const int64_t rows = lesser(length - row, kBlockRows);
+      // Lanes past the last column are never stored, so they may read on into later rows.
+      const bool has_room = row + rows + kLanes <= length;
       for (int64_t at = 0; at < columns; at += kLanes) {
         auto& result = results[at / kLanes];
         result =
-            Reduce::combine(result, at + kLanes <= columns
+            Reduce::combine(result, has_room || at + kLanes <= columns
                                         ? Reduce::over(block + at, rows, stride, kLanes)
                                         : Reduce::over(block + at, rows, stride, columns % kLanes));
       }

@@ -33,18 +33,6 @@ std::optional<Repetition> find_repetition(const Shape& operand, const Shape& out
   return sizes;
 }
 
-ByteProduct byte_product_of(const Graph& graph, const Node& node, TensorId a, Range range) {
-  const Quantization& first = graph.tensors[a].quantization;
-  const Quantization& second = graph.tensors[other_input(node, a)].quantization;
-  const TensorDecl& output = graph.output_of(node);
-  const double scale = double{first.scale()} * second.scale() / output.quantization.scale();
-  return {.a_zero = first.zero_point(),
-          .b_zero = second.zero_point(),
-          .scale = static_cast<float>(std::min(scale, 1024.0)),
-          .is_signed = output.type == DataType::kInt8,
-          .narrowing = narrowing_of(output, range)};
-}
-
 struct Operands {
   TensorId a;
   TensorId b;
@@ -112,6 +100,18 @@ std::optional<ByteSum> byte_sum_of(const Graph& graph, const Node& node, TensorI
                  .shift = shift,
                  .is_signed = output.type == DataType::kInt8,
                  .narrowing = narrowing_of(output, range)};
+}
+
+ByteProduct byte_product_of(const Graph& graph, const Node& node, TensorId a, Range range) {
+  const Quantization& first = graph.tensors[a].quantization;
+  const Quantization& second = graph.tensors[other_input(node, a)].quantization;
+  const TensorDecl& output = graph.output_of(node);
+  const double scale = double{first.scale()} * second.scale() / output.quantization.scale();
+  return {.a_zero = first.zero_point(),
+          .b_zero = second.zero_point(),
+          .scale = static_cast<float>(std::min(scale, 1024.0)),
+          .is_signed = output.type == DataType::kInt8,
+          .narrowing = narrowing_of(output, range)};
 }
 
 TaskResult plan_byte_pair(const PlanContext& context, Isa isa, const Graph& graph, const Node& node,

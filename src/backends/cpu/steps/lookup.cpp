@@ -1,9 +1,12 @@
-// A chain of 8-bit operators with one varying input is one table, which the plain kernels fill.
+// A chain of 8-bit operators with one varying input is one table, which the plain kernels fill. It
+// may multiply by that input again, as swish does.
 #include <algorithm>
 #include <array>
 #include <numeric>
 
+#include "backends/cpu/kernels/byte_pairs.h"
 #include "backends/cpu/kernels/strips.h"
+#include "backends/cpu/steps/byte_pair.h"
 #include "backends/cpu/steps/quantization.h"
 #include "backends/cpu/steps/tasks.h"
 #include "graph/constants.h"
@@ -12,6 +15,12 @@ namespace twite::internal::cpu {
 namespace {
 
 using Table = std::array<uint8_t, 256>;
+
+Table every_byte() {
+  Table table;
+  std::iota(table.begin(), table.end(), 0);
+  return table;
+}
 
 Status accepts_lookup(const Graph& graph, const Node& node) {
   int varying = 0;
@@ -59,9 +68,7 @@ Status compose(const Builder& builder, const Node& node, Table& table) {
 
 class LookupStep final : public Step {
  public:
-  explicit LookupStep(Isa isa) : function_(TWITE_KERNEL(isa, look_up_bytes)) {
-    std::iota(table.begin(), table.end(), 0);
-  }
+  explicit LookupStep(Isa isa) : function_(TWITE_KERNEL(isa, look_up_bytes)) {}
 
   TaskResult plan(const PlanContext& context) const override {
     constexpr int64_t kUnit = Buffer::kAlignment;
@@ -75,11 +82,28 @@ class LookupStep final : public Step {
                      });
   }
 
-  Table table;
+  Table table = every_byte();
 
  private:
   void (*function_)(uint8_t*, const uint8_t*, int64_t, const uint8_t*);
 };
+
+// Takes the node if it multiplies the step's result by its input. The kernel is the one that the
+// node would have by itself, so the bytes are the same.
+bool take_gate(Builder& builder, LookupStep& step, const Node& node) {
+  const Graph& graph = builder.graph;
+  const TensorId result = step.outputs[0];
+  if (!build_runs(OpCode::kMul, kByteTypes) || node.code != OpCode::kMul ||
+      other_input(node, result) != step.inputs[0]) {
+    return false;
+  }
+  builder.take(step, node);
+  const Table inputs = every_byte();
+  const ByteProduct product = byte_product_of(graph, node, result, fuse_clamp(builder, step));
+  const auto multiply = TWITE_KERNEL(builder.isa, combine_bytes, ByteProduct);
+  multiply({step.table.data(), step.table.data(), inputs.data(), std::ssize(inputs)}, product);
+  return true;
+}
 
 bool is_lookup(const Graph& graph, const Node& node);
 
@@ -89,6 +113,7 @@ StepResult build_lookup(Builder& builder, const Node& first) {
   TWITE_TRY(compose(builder, first, step->table));
   builder.take(*step, first);
   while (const Node* next = builder.only_reader(step->outputs[0])) {
+    if (take_gate(builder, *step, *next)) continue;
     if (!is_lookup(builder.graph, *next) || !compose(builder, *next, step->table).ok()) break;
     builder.take(*step, *next);
   }
