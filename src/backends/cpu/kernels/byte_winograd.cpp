@@ -88,7 +88,7 @@ struct Transforms<4> {
 struct ShortProducts : DotProducts {
   using Weight = int16_t;
 
-  TWITE_INLINE static __m256i weights(const Weight* from) { return read<__m256i>(from); }
+  TWITE_INLINE static auto weights(const Weight* from) { return load_weights(from); }
 };
 
 struct PlaneArithmetic : RowByRow<ShortProducts> {

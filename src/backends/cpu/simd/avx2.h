@@ -86,6 +86,8 @@ TWITE_INLINE __m256i load_weights(const int8_t* from) {
   return _mm256_cvtepi8_epi16(read<__m128i>(from));
 }
 
+TWITE_INLINE __m256i load_weights(const int16_t* from) { return read<__m256i>(from); }
+
 // With the intrinsic, GCC starts every product before any sum, runs out of registers, and copies
 // sums from one to another.
 TWITE_INLINE Ints dot(Ints sums, __m256i activations, __m256i weights) {

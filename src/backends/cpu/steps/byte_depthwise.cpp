@@ -55,9 +55,10 @@ FewWeights take_what_fits(FewWeights& weights) {
   return part;
 }
 
-void scatter(int8_t* to, const FewWeights& weights, int64_t count, int64_t stride) {
+template <class Weight>
+void scatter(Weight* to, const FewWeights& weights, int64_t count, int64_t stride) {
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < count; ++i) to[i * stride] = static_cast<int8_t>(weights[i]);
+  for (int64_t i = 0; i < count; ++i) to[i * stride] = static_cast<Weight>(weights[i]);
 }
 
 class ByteDepthwiseStep final : public DepthwiseStep {
@@ -81,7 +82,8 @@ class ByteDepthwiseStep final : public DepthwiseStep {
     TWITE_ASSIGN(const Value filter, decode_constant(builder.graph.input_of(node, 1)));
     TWITE_ASSIGN(bias_, read_bias<int32_t>(builder.graph, node, filter_[3]));
     TWITE_TRY(check_sums(bias_, int64_t{filter_[1]} * filter_[2]));
-    TWITE_TRY(pack(filter, builder.store));
+    TWITE_TRY(depthwise_weight_bytes(builder.isa) == 1 ? pack<int8_t>(filter, builder.store)
+                                                       : pack<int16_t>(filter, builder.store));
     return finish_building(builder, node);
   }
 
@@ -138,7 +140,7 @@ class ByteDepthwiseStep final : public DepthwiseStep {
           block.channels = static_cast<int>(left <= held_channels_ ? left : kBlockChannels);
           for (int64_t row = rows.first, phase = 0; row < rows.end; ++row) {
             if (phase == 0) interleave(image, row, columns, block, scratch);
-            job.weights = step_.weights_.as<int8_t>() + phase * step_.phase_bytes_;
+            job.weights = step_.weights_.data() + phase * step_.phase_bytes_;
             block.first_pixel = (row - rows.first) * width + x;
             step_.filter_interleaved_(job);
             if (++phase == step_.rows_at_once) phase = 0;
@@ -207,13 +209,15 @@ class ByteDepthwiseStep final : public DepthwiseStep {
 
   // A uint8 weight less its zero point may not fit a signed byte. It is then the sum of several
   // that do, each in terms of its own. The bias takes in the input's zero point.
+  template <class Weight>
   Status pack(const Value& filter, WeightStore& store) {
+    constexpr bool kIsByte = sizeof(Weight) == 1;
     const int flip = filter.type() == DataType::kInt8 ? 128 : 0;
     const int zero = filter.quantization().zero_point() + flip;
     const std::span<const uint8_t> bytes = filter.elements<uint8_t>();
     int least = 0;
     int most = 0;
-    for (size_t i = 0; zero != 128 && i < bytes.size(); ++i) {
+    for (size_t i = 0; kIsByte && zero != 128 && i < bytes.size(); ++i) {
       least = std::min(least, bytes[i] - zero);
       most = std::max(most, bytes[i] - zero);
     }
@@ -222,8 +226,9 @@ class ByteDepthwiseStep final : public DepthwiseStep {
     const int64_t part_terms = int64_t{groups_} * filter_[2];
     TWITE_REFUSE_UNLESS(part_terms < (1 << 24), "its filter is too large");
     terms_ = static_cast<int>(parts * part_terms);
-    const int64_t term_bytes = int64_t{panel_channels_} * depth_;
-    phase_bytes_ = divide_up(channels, panel_channels_) * terms_ * term_bytes;
+    const int64_t term_weights = int64_t{panel_channels_} * depth_;
+    const int64_t phase_weights = divide_up(channels, panel_channels_) * terms_ * term_weights;
+    phase_bytes_ = phase_weights * int64_t{sizeof(Weight)};
     weight_bytes = rows_at_once * phase_bytes_;
     TWITE_ASSIGN(weights_, store.take(weight_bytes));
     const int64_t piece = std::min(panel_channels_, kFewChannels);
@@ -231,17 +236,17 @@ class ByteDepthwiseStep final : public DepthwiseStep {
       int64_t places[2] = {};
       for (int64_t phase = 0; phase < rows_at_once; ++phase) {
         const int64_t row = tap / filter_[2] + phase * window_.height.stride;
-        places[phase] = phase * phase_bytes_ + row % depth_ +
-                        (row / depth_ * filter_[2] + tap % filter_[2]) * term_bytes;
+        places[phase] = phase * phase_weights + row % depth_ +
+                        (row / depth_ * filter_[2] + tap % filter_[2]) * term_weights;
       }
       for (int64_t first = 0; first < channels; first += piece) {
         const int64_t count = std::min(piece, channels - first);
         const int64_t lane = first & (panel_channels_ - 1);
-        int8_t* to = weights_.as<int8_t>() + ((first - lane) * terms_ + lane) * depth_;
+        Weight* to = weights_.as<Weight>() + ((first - lane) * terms_ + lane) * depth_;
         FewWeights weights = read_few(&bytes[tap * channels + first], count, flip, zero);
         take_in_zero(&bias_[first], weights, staging_.zero);
-        for (int part = 0; part < parts; ++part, to += part_terms * term_bytes) {
-          const FewWeights fitting = take_what_fits(weights);
+        for (int part = 0; part < parts; ++part, to += part_terms * term_weights) {
+          const FewWeights fitting = kIsByte ? take_what_fits(weights) : weights;
           for (int64_t phase = 0; phase < rows_at_once; ++phase) {
             scatter(to + places[phase], fitting, count, depth_);
           }

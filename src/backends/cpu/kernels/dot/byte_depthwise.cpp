@@ -1,5 +1,7 @@
 #include "backends/cpu/kernels/dot/byte_depthwise.h"
 
+#include <type_traits>
+
 #include "backends/cpu/simd/finish_bytes.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
@@ -67,23 +69,26 @@ TWITE_INLINE void interleave(DotElement* to, const Rows& rows, int64_t at, uint8
 
 #endif
 
+using Weight = std::conditional_t<depthwise_weight_bytes(kIsa) == 1, int8_t, int16_t>;
+
 // One panel, which starts `skipped` channels into the block.
 template <int Width>
 [[gnu::noinline]] void filter_tiles(const FilterJob& job, const ByteTarget& target,
                                     int64_t skipped) {
-  constexpr int kPixels = kByteDepthwiseTile;
   const int64_t channel = job.block.first_channel + skipped;
-  const int8_t* const panel = job.weights + channel * job.terms * kDepth;
+  const Weight* const panel =
+      static_cast<const Weight*>(job.weights) + channel * job.terms * kDepth;
   const int32_t* const bias = job.bias + channel;
   const ptrdiff_t* const first_term = job.term_places;
   const ptrdiff_t* const end_term = first_term + job.terms;
   const ptrdiff_t step = job.pixel_step;
   const int pixels = job.block.pixels;
   const std::byte* input = job.input + skipped * kDepth * sizeof(DotElement);
-  for (int pixel = 0; pixel < pixels; pixel += kPixels, input += kPixels * step) {
-    Ints sums[kPixels][Width];
-    for_tile<kPixels, Width>(TWITE_TILE_STAGE { sums[m][n] = load(bias + n * kLanes); });
-    const int8_t* packed = panel;
+  int pixel = 0;
+  const auto filter_tile = [&]<int Pixels>() TWITE_INLINE_LAMBDA {
+    Ints sums[Pixels][Width];
+    for_tile<Pixels, Width>(TWITE_TILE_STAGE { sums[m][n] = load(bias + n * kLanes); });
+    const Weight* packed = panel;
     const ptrdiff_t* term = first_term;
     do {
       decltype(load_weights(packed)) weights[Width];
@@ -92,13 +97,20 @@ template <int Width>
       }
       packed += kPanelChannels * kDepth;
       const std::byte* const first = input + *term;
-      for_tile<kPixels, Width>(TWITE_TILE_STAGE {
+      for_tile<Pixels, Width>(TWITE_TILE_STAGE {
         const auto* column = reinterpret_cast<const DotElement*>(first + m * step);
         sums[m][n] = dot(sums[m][n], load_groups(column + n * kVectorElements), weights[n]);
       });
     } while (++term != end_term);
     finish_bytes(sums, target, pixel, pixels - pixel);
+    pixel += Pixels;
+    input += Pixels * step;
+  };
+  // A whole tile is quicker than all but one of its pixels, one by one.
+  while (pixels - pixel >= kByteDepthwiseTile - 1) {
+    filter_tile.template operator()<kByteDepthwiseTile>();
   }
+  while (pixel < pixels) filter_tile.template operator()<1>();
 }
 
 template <int Width>

@@ -21,6 +21,15 @@ inline constexpr int kDeepestDot = 4;
 // Tiles of this many pixels are read whole, though they may be stored in part.
 inline constexpr int kByteDepthwiseTile = 4;
 
+// AVX2 multiplies int16, so it holds a filter's few weights as that: they need no widening, and a
+// uint8 one fits with its zero point taken out.
+[[gnu::always_inline]] constexpr int depthwise_weight_bytes([[maybe_unused]] Isa isa) {
+#if defined(__x86_64__)
+  if (isa == Isa::kAvx2) return 2;
+#endif
+  return 1;
+}
+
 // `runs` stretches of `count` bytes from each row. Steps are in channels.
 struct InterleaveJob {
   const uint8_t* rows[kDeepestDot] = {};
@@ -44,7 +53,7 @@ struct FilterJob {
 
   // These two start at the layer's first channel. Weights are in panels of the widest tile, and
   // within one by term, then by channel.
-  const int8_t* weights = nullptr;
+  const void* weights = nullptr;
   const int32_t* bias = nullptr;
 
   const Epilogue* epilogue = nullptr;
