@@ -55,6 +55,27 @@ TEST(UnpackedLayers, TakeAWindowOfSeveralRows) {
   EXPECT_TRUE(expect_match(builder)[0].kernel.starts_with("float32 unpacked conv 2x3"));
 }
 
+TEST(NarrowLayers, FinishAChannelAtATime) {
+  for (int seed = 0; seed < 18; ++seed) {
+    GraphBuilder builder(seed);
+    const int channels = 1 + seed % 3;
+    const int rows = builder.random.between(1, 60);
+    const TensorId sums = builder.node_with(
+        kFullyConnected,
+        {builder.input({}, {rows, 100}), builder.constant(kSmall, {channels, 100}),
+         builder.constant({}, {channels})},
+        {}, FullyConnectedAttributes{});
+    const int kept = builder.random.between(1, channels);
+    const TensorId residual = builder.node(
+        kPad,
+        {builder.input({}, {rows, kept}), builder.integers({0, 0, 0, channels - kept}, {2, 2})});
+    const TensorId sum = builder.node(kAdd, {sums, residual});
+    builder.output(seed % 2 == 0 ? builder.node(kPrelu, {sum, builder.constant({}, {channels})})
+                                 : builder.node(builder.random.pick({kRelu6, kHardSwish}), {sum}));
+    EXPECT_EQ(expect_match(builder).size(), 1);
+  }
+}
+
 TEST(HalfWeights, ArePackedAsTheirFloatsWouldBe) {
   for (const Shape& filter : {Shape{16, 1, 1, 3}, Shape{83, 2, 1, 301}, Shape{5, 3, 3, 9}}) {
     GraphBuilder builder;

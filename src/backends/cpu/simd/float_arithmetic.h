@@ -16,12 +16,26 @@ struct FloatArithmetic : RowByRow<Products> {
   TWITE_INLINE static Sums start(const MatrixJob& job, int64_t channel) {
     return load(static_cast<const float*>(job.bias) + channel);
   }
-  TWITE_INLINE static Sums add(Sums a, Sums b) { return a + b; }
 
   template <bool Partial, int Rows, int Width>
   TWITE_INLINE static void finish(Sums (&sums)[Rows][Width], const MatrixJob& job,
                                   const TilePlace<Width>& place) {
     finish_floats<Partial>(sums, *job.epilogue, place);
+  }
+
+  // Each row's lanes are added up into one lane, so that a channel is finished for all at once.
+  template <int Rows>
+  TWITE_INLINE static void finish_narrow(const Sums (&sums)[Rows], const MatrixJob& job,
+                                         const TilePlace<1>& place, int channel) {
+    constexpr int kAtOnce = lesser(Rows, kLanes);
+    const int64_t at = place.channel[0] + channel;
+    TWITE_UNROLL for (int first = 0; first < Rows; first += kAtOnce) {
+      if (first > 0 && first >= place.rows) break;
+      Sums rows[kLanes] = {};
+      TWITE_UNROLL for (int m = 0; m < kAtOnce; ++m) rows[m] = sums[first + m];
+      finish_channel(sum_each(rows) + static_cast<const float*>(job.bias)[at], *job.epilogue,
+                     place.pixel + first, lesser(place.rows - first, kLanes), at);
+    }
   }
 };
 

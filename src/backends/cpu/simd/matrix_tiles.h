@@ -7,7 +7,8 @@
 //   kOverlaps                  whether a layer's last vector is moved back (see TilePlace)
 //   start, finish              what a vector of sums begins as, and what becomes of a tile
 // and for narrow panels, whose lanes go along the runs:
-//   kLaneDepth, activations, add
+//   kLaneDepth, activations
+//   add, or finish_narrow      the sum of two vectors, or what becomes of one channel's sums
 #pragma once
 
 #include "backends/cpu/kernels/matrix.h"
@@ -152,6 +153,7 @@ template <class Arithmetic>
   using Sums = typename Arithmetic::Sums;
   constexpr int kRows = 8;
   constexpr int kStep = kLanes * Arithmetic::kLaneDepth;
+  constexpr bool kGathersChannels = requires { Arithmetic::add; };
   const int channels = panel.end_channel - panel.first_channel;
   for (int row = 0; row < job.row_count; row += kRows) {
     const TilePlace<1> place = {
@@ -179,13 +181,17 @@ template <class Arithmetic>
         for (int left = job.run_length / kStep; left > 0; --left, k += kStep) step(k, kStep);
         if (job.run_length % kStep > 0) step(k, job.run_length % kStep);
       }
-      const Ints is_channel = lane_numbers() == channel;
-      TWITE_UNROLL for (int m = 0; m < kRows; ++m) {
-        const Sums total = Arithmetic::add(totals[m][0], fold_to_all(sums[m], Arithmetic::add));
-        totals[m][0] = is_channel != 0 ? total : totals[m][0];
+      if constexpr (kGathersChannels) {
+        const Ints is_channel = lane_numbers() == channel;
+        TWITE_UNROLL for (int m = 0; m < kRows; ++m) {
+          const Sums total = Arithmetic::add(totals[m][0], fold_to_all(sums[m], Arithmetic::add));
+          totals[m][0] = is_channel != 0 ? total : totals[m][0];
+        }
+      } else {
+        Arithmetic::finish_narrow(sums, job, place, channel);
       }
     }
-    arithmetic.template finish<true>(totals, job, place);
+    if constexpr (kGathersChannels) arithmetic.template finish<true>(totals, job, place);
   }
 }
 

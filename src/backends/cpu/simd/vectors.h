@@ -158,11 +158,16 @@ TWITE_INLINE auto fold(Vector values, const Combine& combine) {
   return fold_to_all(values, combine)[0];
 }
 
-template <class Vector, int... Lane>
+// Adds neighbouring lanes within each group of four, which is the cheap shuffle, or else
+// neighbouring groups. The first half of the result, or of each group, comes from `a`.
+template <bool AcrossGroups, class Vector, int... Lane>
 TWITE_INLINE Vector add_neighbours(Vector a, Vector b,
                                    std::integer_sequence<int, Lane...> /*all*/) {
-  return __builtin_shufflevector(a, b, (2 * Lane)...) +
-         __builtin_shufflevector(a, b, (2 * Lane + 1)...);
+  constexpr int kApart = AcrossGroups ? 4 : 1;
+  constexpr int kFirst[] = {AcrossGroups ? Lane / 4 * 8 + Lane % 4
+                                         : Lane / 4 * 4 + Lane % 2 * 2 + Lane / 2 % 2 * kLanes...};
+  return __builtin_shufflevector(a, b, kFirst[Lane]...) +
+         __builtin_shufflevector(a, b, (kFirst[Lane] + kApart)...);
 }
 
 // Lane i is the sum of vector i's lanes. Each round halves the lanes that one sum takes.
@@ -171,8 +176,9 @@ TWITE_INLINE Vector sum_each(const Vector* vectors) {
   if constexpr (Count == 1) {
     return vectors[0];
   } else {
-    return add_neighbours(sum_each<Count / 2>(vectors), sum_each<Count / 2>(vectors + Count / 2),
-                          std::make_integer_sequence<int, kLanes>());
+    return add_neighbours<(Count > 4)>(sum_each<Count / 2>(vectors),
+                                       sum_each<Count / 2>(vectors + Count / 2),
+                                       std::make_integer_sequence<int, kLanes>());
   }
 }
 

@@ -12,7 +12,11 @@ namespace {
 // In steps of one vector, for a row of the product. The other work of a row, and of each of its
 // vectors, counts as a few more.
 double cost_of(const MatrixLayout& layout) {
-  return static_cast<double>(layout.steps + 4 * divide_up(layout.group_channels, layout.lanes) + 3);
+  const int vectors = divide_up(layout.group_channels, layout.lanes);
+  // On AVX2, a tile that is one vector of floats wide waits for its loads.
+  const bool is_thin = layout.kind == MatrixKind::kFloats &&
+                       layout.lanes == traits_of(Isa::kAvx2).lanes && layout.panels[0].vectors == 1;
+  return static_cast<double>(layout.steps) * (is_thin ? 1.25 : 1) + 4 * vectors + 3;
 }
 
 }  // namespace

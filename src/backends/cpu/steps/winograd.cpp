@@ -63,7 +63,8 @@ class WinogradTask final : public Task {
       filter_.transform_input(job_, first + i, {inputs + i * input_words_, input_plane_});
     });
     pool.for_each(filter_.planes(), [&](int plane, int /*thread*/) {
-      const std::byte* weights = filter_.weights.data() + bytes_of_floats(plane * filter_.plane_words());
+      const std::byte* weights =
+          filter_.weights.data() + bytes_of_floats(plane * filter_.plane_words());
       multiply_rows(filter_.multiply, filter_.layout.job(weights, zeros_.data()),
                     {inputs + plane * input_plane_, input_words_, count},
                     products + plane * output_plane_, output_words_);
