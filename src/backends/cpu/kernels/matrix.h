@@ -55,6 +55,7 @@ struct MatrixJob {
   int run_length = 0;  // In elements, a whole number of steps.
 
   const std::byte* weights = nullptr;
+  size_t weight_bytes = 0;  // How far from there it may prefetch.
   const Panel* panels = nullptr;
   int panel_count = 0;
 

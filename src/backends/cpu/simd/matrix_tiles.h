@@ -68,14 +68,16 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
   if (Arithmetic::kOverlaps && !Partial) place.channel[Width - 1] = panel.end_channel - kLanes;
 
   // Weights often come from main memory. Over a block of rows, the tiles fetch the next panel a
-  // little at each step; a lone row has no time for that, and looks a short way ahead.
+  // little at each step; a lone row has no time for that, and looks a short way ahead. What follows
+  // the last panel may not be mapped, and then each prefetch would walk the page tables.
   constexpr bool kIsLone = Rows == Arithmetic::kFewestRows;
   constexpr int kStepBytes = kStepWeights * sizeof(Weight);
   constexpr int kFetchBytes = kIsLone ? kStepBytes : divide_up(kStepBytes * Rows, kRowBlock);
   const size_t panel_bytes =
       static_cast<size_t>(job.run_count) * job.run_length / Arithmetic::kDepth * kStepBytes;
-  uintptr_t ahead =
-      reinterpret_cast<uintptr_t>(job.weights + panel.offset) + (kIsLone ? 2048 : panel_bytes);
+  uintptr_t ahead = reinterpret_cast<uintptr_t>(job.weights) +
+                    (kIsLone ? panel.offset + 2048
+                             : lesser(panel.offset + panel_bytes, job.weight_bytes - panel_bytes));
 
   for (int row = first; row < first + count; row += Rows, addresses += Rows) {
     const Element* rows[Rows];

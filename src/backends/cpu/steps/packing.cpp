@@ -115,6 +115,7 @@ MatrixJob MatrixLayout::job(const std::byte* weights, const void* bias) const {
           .run_count = run_count,
           .run_length = round_up(run_length, depth),
           .weights = weights,
+          .weight_bytes = bytes,
           .panels = panels.data(),
           .panel_count = static_cast<int>(panels.size()),
           .bias = bias};

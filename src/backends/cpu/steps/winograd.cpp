@@ -63,10 +63,11 @@ class WinogradTask final : public Task {
       filter_.transform_input(job_, first + i, {inputs + i * input_words_, input_plane_});
     });
     pool.for_each(filter_.planes(), [&](int plane, int /*thread*/) {
-      const std::byte* weights =
-          filter_.weights.data() + bytes_of_floats(plane * filter_.plane_words());
-      multiply_rows(filter_.multiply, filter_.layout.job(weights, zeros_.data()),
-                    {inputs + plane * input_plane_, input_words_, count},
+      const uint64_t plane_bytes = bytes_of_floats(filter_.plane_words());
+      MatrixJob job =
+          filter_.layout.job(filter_.weights.data() + plane * plane_bytes, zeros_.data());
+      job.weight_bytes = (filter_.planes() - plane) * plane_bytes;
+      multiply_rows(filter_.multiply, job, {inputs + plane * input_plane_, input_words_, count},
                     products + plane * output_plane_, output_words_);
     });
     pool.for_each(count, [&](int i, int /*thread*/) {
