@@ -23,8 +23,11 @@ DepthwiseStep::DepthwiseStep(const Graph& graph, const Node& node)
 }
 
 Status DepthwiseStep::finish_building(Builder& builder, const Node& node) {
-  kernel = builder.kernel_name(builder.graph.output_of(node).type,
-                               concat({"depthwise ", filter_[1], "x", filter_[2]}));
+  const DataType type = builder.graph.output_of(node).type;
+  // Each input serves few products, so this is far below a matrix product's rate.
+  products_in_cycle_ = type == DataType::kFloat32 ? 0.75 * traits_of(builder.isa).lanes
+                                                  : products_in_cycle(builder.isa, true) / 5;
+  kernel = builder.kernel_name(type, concat({"depthwise ", filter_[1], "x", filter_[2]}));
   return take_with_followers(builder, node, filter_[3]);
 }
 
@@ -52,7 +55,7 @@ TaskResult DepthwiseStep::plan(const PlanContext& context) const {
   TWITE_ASSIGN(std::unique_ptr<RowPlan> plan, plan_rows(context, 0));
   const int64_t units_each = divide_up(plan->geometry.y.output, rows_at_once);
   const Workload load = {.units = plan->geometry.batch * units_each,
-                         .cycles = static_cast<double>(plan->multiply_adds) / 12,
+                         .cycles = static_cast<double>(plan->multiply_adds) / products_in_cycle_,
                          .scratch_each = plan->scratch_bytes,
                          .multiply_adds = plan->multiply_adds};
   return make_task(

@@ -38,6 +38,9 @@ class DepthwiseStep : public LayerStep {
 
   const ConvAttributes& window_;
   Shape filter_;
+
+ private:
+  double products_in_cycle_ = 1;
 };
 
 }  // namespace twite::internal::cpu

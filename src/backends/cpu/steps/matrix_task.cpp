@@ -102,7 +102,8 @@ class MatrixTask final : public Task {
         std::max<int64_t>(2 * kRowBlock, (shape.y.taps - 1) * 2 * shape.x.output);
     bands_ = std::max<int64_t>(pixels / std::max(kBandBytes / bytes_each, fewest), 1);
 
-    const int64_t wanted = count_chunks(static_cast<double>(multiply_adds) / 16, threads);
+    const double rate = products_in_cycle(matrix_.isa, matrix_.layout.element_bytes == 1);
+    const int64_t wanted = count_chunks(static_cast<double>(multiply_adds) / rate, threads);
     if (wanted > 1) divide_among(threads, wanted, bytes_each);
     const int64_t even = divide_up(pixels, bands_);
     band_pixels_ = round_up(even, even >= 8 * kBandStep ? kBandStep : 2);

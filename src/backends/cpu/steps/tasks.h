@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "backends/cpu/isa.h"
 #include "base/integers.h"
 #include "base/thread_pool.h"
 #include "runtime/backend.h"
@@ -23,6 +24,11 @@ inline int64_t count_chunks(double cycles, int threads) {
   const auto worthwhile =
       static_cast<int64_t>(std::min<double>(cycles / kLeastCycles, kChunksEach * threads));
   return worthwhile > threads ? worthwhile / threads * threads : std::max<int64_t>(worthwhile, 1);
+}
+
+// Roughly how many products a core does in a cycle of a matrix product, of bytes or of floats.
+constexpr double products_in_cycle(Isa isa, bool of_bytes) {
+  return of_bytes ? traits_of(isa).lanes * traits_of(isa).dot_depth : 16;
 }
 
 // Some of a task's units of work, and scratch that is this thread's alone.
