@@ -34,7 +34,7 @@ TEST_F(ByteWinograd, GivesTheBytesOfThePlainProduct) {
     const Shape image = {random.between(1, 2), random.between(14, 25), random.between(14, 25),
                          inputs};
     TensorId result = add_convolution(builder, builder.input(random_kind(random, type), image),
-                                      {random.between(16, 45), 3, 3, inputs},
+                                      {random.between(8, 40), 3, 3, inputs},
                                       {random.pick({Padding::kSame, Padding::kValid}), {1}, {1}});
     if (random.one_in(3)) result = builder.node(OpCode::kRelu, {result}, builder.kind(result));
     if (random.one_in(3)) {

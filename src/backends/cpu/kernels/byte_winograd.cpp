@@ -109,6 +109,35 @@ struct PlaneArithmetic : RowByRow<ShortProducts> {
   }
 };
 
+// Takes `Width` vectors of channels at a time. The last overlap those before.
+template <int Side, int Width>
+TWITE_INLINE void finish_tile(const WinogradJob& job, const OutputTile& output, Planes source) {
+  constexpr int kSize = Side + 2;
+  constexpr int kChannels = Width * kLanes;
+  for (int64_t next = 0; next < job.epilogue.channels; next += kChannels) {
+    const int64_t first = lesser(next, job.epilogue.channels - kChannels);
+    Ints sums[Side][Side][Width];
+    for (int n = 0; n < Width; ++n) {
+      const int64_t at = first + n * kLanes;
+      const Ints bias = load(static_cast<const int32_t*>(job.bias) + at);
+      transform_square<kSize, Side, Transforms<Side>::output>(
+          [&](int y, int x) {
+            return read<Unsigneds>(source.data + (y * kSize + x) * source.stride + at);
+          },
+          [&](int y, const Unsigneds(&row)[Side]) TWITE_INLINE_LAMBDA {
+            TWITE_UNROLL for (int x = 0; x < Side; ++x) {
+              sums[y][x][n] = wrapping_add(Transforms<Side>::unscale(row[x]), bias);
+            }
+          });
+    }
+    for (int y = 0; y < output.rows; ++y) {
+      write_block(job.epilogue, {output.row_start(y), first, output.columns, kChannels},
+                  [&](const ByteTarget& target)
+                      TWITE_INLINE_LAMBDA { finish_bytes(sums[y], target, 0, output.columns); });
+    }
+  }
+}
+
 }  // namespace
 }  // namespace twite::internal::cpu::TWITE_ISA
 
@@ -148,30 +177,9 @@ void multiply_short_planes(const MatrixJob& job) {
 
 template <Isa I, int Side>
 void transform_byte_output(const WinogradJob& job, int64_t tile, Planes source) {
-  constexpr int kSize = Side + 2;
   const OutputTile output(job.geometry, Side, tile);
-  for (int64_t next = 0; next < job.epilogue.channels; next += kPanelChannels) {
-    const int64_t first = lesser(next, job.epilogue.channels - kPanelChannels);
-    Ints sums[Side][Side][kTraits.panel_vectors];
-    for (int n = 0; n < kTraits.panel_vectors; ++n) {
-      const int64_t at = first + n * kLanes;
-      const Ints bias = load(static_cast<const int32_t*>(job.bias) + at);
-      transform_square<kSize, Side, Transforms<Side>::output>(
-          [&](int y, int x) {
-            return read<Unsigneds>(source.data + (y * kSize + x) * source.stride + at);
-          },
-          [&](int y, const Unsigneds(&row)[Side]) TWITE_INLINE_LAMBDA {
-            TWITE_UNROLL for (int x = 0; x < Side; ++x) {
-              sums[y][x][n] = wrapping_add(Transforms<Side>::unscale(row[x]), bias);
-            }
-          });
-    }
-    for (int y = 0; y < output.rows; ++y) {
-      write_block(job.epilogue, {output.row_start(y), first, output.columns, kPanelChannels},
-                  [&](const ByteTarget& target)
-                      TWITE_INLINE_LAMBDA { finish_bytes(sums[y], target, 0, output.columns); });
-    }
-  }
+  if (job.epilogue.channels < 2 * kLanes) return finish_tile<Side, 1>(job, output, source);
+  finish_tile<Side, 2>(job, output, source);
 }
 
 template void transform_byte_weights<kIsa, 2>(Planes, const int8_t*, int64_t, int16_t);

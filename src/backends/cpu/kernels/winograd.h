@@ -13,7 +13,7 @@
 
 namespace twite::internal::cpu {
 
-// Both the input and the output have at least 16 channels.
+// The input has at least 16 channels, and the output at least a vector of them.
 struct WinogradJob {
   Geometry geometry;
   const void* input = nullptr;

@@ -87,8 +87,9 @@ StepResult build_with_side(Builder& builder, const Node& node, const Value& weig
 }  // namespace
 
 bool suits_byte_winograd(const Builder& builder, const Node& node) {
-  const int64_t inputs = builder.graph.input_of(node, 1).shape.last();
-  return builder.isa == kIsa && inputs % 2 == 0 &&
+  const Shape& filter = builder.graph.input_of(node, 1).shape;
+  const int64_t inputs = filter[3];
+  return builder.isa == kIsa && filter[0] >= traits_of(kIsa).lanes && inputs % 2 == 0 &&
          9 * inputs * kLargestInput * kLargestWeight < winograd_sum_limit(2) &&
          count_winograd_tiles(builder.graph, node, 2) >= kLeastSmallTiles;
 }

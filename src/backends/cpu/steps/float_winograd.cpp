@@ -15,7 +15,9 @@ int choose_side(const Graph& graph, const Node& node) {
 
 Status accepts_winograd(const Graph& graph, const Node& node) {
   TWITE_TRY(accepts_layer(graph, node));
-  TWITE_REFUSE_UNLESS(choose_side(graph, node) > 0, "Winograd's method would not pay");
+  TWITE_REFUSE_UNLESS(
+      graph.input_of(node, 1).shape[0] >= kMostLanes && choose_side(graph, node) > 0,
+      "Winograd's method would not pay");
   return {};
 }
 

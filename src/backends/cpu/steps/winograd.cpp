@@ -125,7 +125,7 @@ int64_t count_winograd_tiles(const Graph& graph, const Node& node, int side) {
     return axis.stride == 1 && axis.dilation == 1;
   };
   const bool fits = filter[1] == 3 && filter[2] == 3 && is_dense(window.height) &&
-                    is_dense(window.width) && std::min(filter[0], filter[3]) >= kMostLanes &&
+                    is_dense(window.width) && filter[3] >= kMostLanes &&
                     graph.input_of(node, 0).shape.last() == filter[3] && output.rank() == 4;
   return fits ? divide_up<int64_t>(output[1], side) * divide_up<int64_t>(output[2], side) : 0;
 }
