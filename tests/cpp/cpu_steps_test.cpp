@@ -75,6 +75,57 @@ TEST(LookupSteps, TakeAProductWithTheirOwnInput) {
   }
 }
 
+TEST(ByteSteps, TransposedConvolutionsSpanSeveralBands) {
+  for (int seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(concat({"seed ", seed}));
+    GraphBuilder builder(seed);
+    Random& random = builder.random;
+    const ConvAttributes window = {random.pick({Padding::kSame, Padding::kValid}),
+                                   {random.between(1, 4)},
+                                   {random.between(1, 4)}};
+    const Shape filter = {random.between(1, 20), random.between(1, 7), random.between(1, 7), 9};
+    const Shape output = {2, random.between(40, 60), random.between(30, 50), filter[0]};
+    const Shape input = {
+        2, place_window(window.height, window.padding, output[1], filter[1]).output_size,
+        place_window(window.width, window.padding, output[2], filter[2]).output_size, filter[3]};
+    const Kind kind = kind_spanning(DataType::kUint8, -1, 2);
+    builder.output(
+        builder.node_with(kTransposeConv,
+                          {builder.integers({output.begin(), output.end()}),
+                           builder.constant(kind_spanning(DataType::kUint8, -0.1F, 0.12F), filter),
+                           builder.input(kind, input), kNoTensor},
+                          kind, window));
+    expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+  }
+}
+
+TEST(ByteSteps, SoftmaxRowsMayBeShorterOrLongerThanAStrip) {
+  for (const int length : {1, 3, 31, 1023, 1024, 2500}) {
+    GraphBuilder builder(length);
+    const Kind kind = kind_spanning(DataType::kInt8, -300, 100);
+    const TensorId input = builder.input(kind, {2 + 5000 / length, length});
+    // The first step's result is then overwritten in place.
+    builder.output(builder.node(
+        kNeg,
+        {builder.node_with(kSoftmax, {builder.node(kNeg, {input}, kind)},
+                           {DataType::kInt8, {{1.0F / 256}, {-128}}}, SoftmaxAttributes{1})},
+        {DataType::kInt8, {{1.0F / 256}, {127}}}));
+    expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+  }
+}
+
+TEST(ByteSteps, RefuseWhatTheyWouldGetWrong) {
+  const Kind bytes = {DataType::kInt8, {{1}, {0}}};
+  const auto refusal_of = [&](OpCode code, int inputs, const Kind& result) {
+    GraphBuilder builder;
+    builder.output(builder.node(code, std::vector(inputs, builder.input(bytes, {9})), result));
+    return std::string(open_session(builder, {{cpu_backend()}}).status().message());
+  };
+  EXPECT_NE(refusal_of(kRsqrt, 1, bytes).find("holds negative numbers"), std::string::npos);
+  EXPECT_NE(refusal_of(kSquaredDifference, 2, {DataType::kInt8, {{0.2F}, {0}}}).find("too fine"),
+            std::string::npos);
+}
+
 TEST(ReduceSteps, ReadNoFurtherThanALongTensorOfFewColumns) {
   for (const DataType type : {DataType::kFloat32, DataType::kInt8}) {
     for (int rows = 62; rows < 84; ++rows) {

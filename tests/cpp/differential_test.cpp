@@ -48,7 +48,7 @@ class Differential : public ::testing::TestWithParam<Line> {};
 TEST_P(Differential, MatchesReferenceWithinOneStep) {
   const auto [backend, code, type] = GetParam();
   const bool has_weights = code == OpCode::kConv2D || code == OpCode::kDepthwiseConv2D ||
-                           code == OpCode::kFullyConnected;
+                           code == OpCode::kFullyConnected || code == OpCode::kTransposeConv;
   const bool is_common =
       TypeSet{DataType::kFloat32, DataType::kInt32, kQuantizedTypes}.contains(type);
   for (int seed = 0; seed < rounds(has_weights ? 80

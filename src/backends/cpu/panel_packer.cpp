@@ -96,9 +96,11 @@ void pack_part(const Graph& graph, const PackingJob& job, int64_t first, int64_t
 
 }  // namespace
 
+void pack_at_once(const PackingJob& job) { pack(job, job.layout.panels); }
+
 void PanelPacker::add(PackingJob job) {
   if (would_put_off(job.constant)) return waiting_.push_back(std::move(job));
-  pack(job, job.layout.panels);
+  pack_at_once(job);
 }
 
 void PanelPacker::finish() {

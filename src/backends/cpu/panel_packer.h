@@ -25,6 +25,9 @@ struct PackingJob {
   const TensorDecl* constant = nullptr;  // If the source is its own bytes.
 };
 
+// For a target of zeros.
+void pack_at_once(const PackingJob& job);
+
 class PanelPacker {
  public:
   PanelPacker(const Graph& graph, int threads) : graph_(graph), threads_(threads) {}

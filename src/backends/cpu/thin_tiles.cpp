@@ -15,6 +15,10 @@ bool has_thin_panel(Isa isa, int64_t depthwise_channels) {
 }
 
 bool needs_thin_tiles(const Graph& graph, const Node& node) {
+  // Their channels are not judged: those of a batch product are not even known yet.
+  if (node.code == OpCode::kTransposeConv || node.code == OpCode::kBatchMatmul) {
+    return kByteTypes.contains(graph.output_of(node).type);
+  }
   const bool is_depthwise = node.code == OpCode::kDepthwiseConv2D;
   const bool is_dense = node.code == OpCode::kFullyConnected;
   if (!is_depthwise && !is_dense && node.code != OpCode::kConv2D) return false;

@@ -82,7 +82,7 @@ TensorId add_fully_connected(GraphBuilder& builder, DataType type) {
                                .asymmetric_quantize_inputs = random.one_in(2)});
 }
 
-TensorId add_batch_matmul(GraphBuilder& builder) {
+TensorId add_batch_matmul(GraphBuilder& builder, DataType type) {
   Random& random = builder.random;
   const BatchMatMulAttributes attributes = {random.one_in(2), random.one_in(2)};
   const Shape batches = {random.between(1, 3), random.between(1, 3)};
@@ -91,14 +91,17 @@ TensorId add_batch_matmul(GraphBuilder& builder) {
     Shape shape = random_broadcast(random, batches);
     shape.append(is_transposed ? columns : rows);
     shape.append(is_transposed ? rows : columns);
-    return builder.input({DataType::kFloat32, {}, -0.5F, 0.5F}, shape);
+    const bool is_float = type == DataType::kFloat32;
+    return builder.input(is_float ? Kind{type, {}, -0.5F, 0.5F} : random_kind(random, type, 0.5F),
+                         shape);
   };
   const TensorId left = matrices(random_channels(random), depth, attributes.transpose_left);
   const TensorId right = matrices(depth, random_channels(random), attributes.transpose_right);
-  return builder.node_with(OpCode::kBatchMatmul, {left, right}, {}, attributes);
+  return builder.node_with(OpCode::kBatchMatmul, {left, right}, random_kind(random, type),
+                           attributes);
 }
 
-TensorId add_transposed_convolution(GraphBuilder& builder, OpCode code) {
+TensorId add_transposed_convolution(GraphBuilder& builder, OpCode code, DataType type) {
   Random& random = builder.random;
   const ConvAttributes window = {random.pick({Padding::kSame, Padding::kValid}),
                                  {random.between(1, 3)},
@@ -110,13 +113,16 @@ TensorId add_transposed_convolution(GraphBuilder& builder, OpCode code) {
   const Shape input = {
       output[0], place_window(window.height, window.padding, output[1], filter[1]).output_size,
       place_window(window.width, window.padding, output[2], filter[2]).output_size, filter[3]};
-  std::vector<TensorId> inputs = {builder.input({}, input)};
+  std::vector<TensorId> inputs = {builder.input(random_kind(random, type), input)};
   add_weights(builder, inputs, filter, 0, filter.count(1, 4));
-  if (inputs.size() == 2) inputs.push_back(builder.constant({}, {filter[0]}));
+  if (inputs.size() == 2) {
+    inputs.push_back(code == OpCode::kTransposeConv ? kNoTensor
+                                                    : builder.constant({}, {filter[0]}));
+  }
   if (code == OpCode::kTransposeConv) {
     inputs = {builder.integers({output.begin(), output.end()}), inputs[1], inputs[0], inputs[2]};
   }
-  return builder.node_with(code, inputs, {}, window);
+  return builder.node_with(code, inputs, random_kind(random, type), window);
 }
 
 TensorId add_volume_convolution(GraphBuilder& builder) {
@@ -368,10 +374,10 @@ TensorId add_random_node(GraphBuilder& builder, OpCode code, DataType type) {
           code, {builder.input(random_kind(random, type, 10), random_shape(random, 1))},
           unit_kind(type, false), SoftmaxAttributes{random.real(0.5F, 2)});
     case kBatchMatmul:
-      return add_batch_matmul(builder);
+      return add_batch_matmul(builder, type);
     case kTransposeConv:
     case kConvolution2DTransposeBias:
-      return add_transposed_convolution(builder, code);
+      return add_transposed_convolution(builder, code, type);
     case kConv3D:
       return add_volume_convolution(builder);
     case kCast: {
@@ -412,6 +418,14 @@ TensorId add_random_node(GraphBuilder& builder, OpCode code, DataType type) {
     case kMinimum:
     case kSquaredDifference:
       return add_binary(builder, code, type);
+    case kSqrt:
+    case kRsqrt:
+      if (kByteTypes.contains(type)) {
+        return add_random_unary(
+            builder, code,
+            builder.input(kind_spanning(type, 0, random.real(0.5F, 8)), random_shape(random)));
+      }
+      [[fallthrough]];
     case kQuantize:
     case kDequantize:
     case kRelu:
@@ -426,8 +440,6 @@ TensorId add_random_node(GraphBuilder& builder, OpCode code, DataType type) {
     case kGelu:
     case kExp:
     case kLog:
-    case kSqrt:
-    case kRsqrt:
     case kSquare:
     case kAbs:
     case kNeg:

@@ -130,6 +130,7 @@ void convolve_depthwise(const DepthwiseJob& job, int64_t first, int64_t end, con
     if (x.taps == 3 && x.stride == 2) return run_best_tile<3, 2>(job, first, end, table);
     if (x.taps == 5 && x.stride == 1) return run_best_tile<5, 1>(job, first, end, table);
     if (x.taps == 5 && x.stride == 2) return run_best_tile<5, 2>(job, first, end, table);
+    if (x.taps == 7 && x.stride == 1) return Tile<7, 1, 7>::run(job, first, end, table);
   }
   run_best_tile<1, 1>(job, first, end, table);
 }

@@ -148,9 +148,9 @@ constexpr Line kLines[] = {
     {OpCode::kMul, kRealTypes, link_of<Function::kMultiply>},
     {OpCode::kPrelu, kFloatOrByteTypes, link_of<Function::kLeak>},
     {OpCode::kDiv, DataType::kFloat32, link_of<Function::kDivide>},
-    {OpCode::kMaximum, DataType::kFloat32, link_of<Function::kMaximum>},
-    {OpCode::kMinimum, DataType::kFloat32, link_of<Function::kMinimum>},
-    {OpCode::kSquaredDifference, DataType::kFloat32, link_of<Function::kSquaredDifference>},
+    {OpCode::kMaximum, kFloatOrByteTypes, link_of<Function::kMaximum>},
+    {OpCode::kMinimum, kFloatOrByteTypes, link_of<Function::kMinimum>},
+    {OpCode::kSquaredDifference, kFloatOrByteTypes, link_of<Function::kSquaredDifference>},
     {OpCode::kRelu, kUntabulatedTypes, link_of<Function::kClamp>},
     {OpCode::kRelu6, kUntabulatedTypes, link_of<Function::kClamp>},
     {OpCode::kReluN1To1, kUntabulatedTypes, link_of<Function::kClamp>},
@@ -177,6 +177,18 @@ const Line* find_line(const Graph& graph, const Node& node) {
   return nullptr;
 }
 
+// TFLite rounds a difference of bytes to 1/64 of an input's step before it squares it. That shows
+// only in an output so fine that a difference of a few steps fills it.
+Status check_squares(const Graph& graph, const Node& node) {
+  const TensorDecl& output = graph.output_of(node);
+  if (node.code != OpCode::kSquaredDifference || output.type == DataType::kFloat32) return {};
+  const double step = std::max(graph.input_of(node, 0).quantization.scale(),
+                               graph.input_of(node, 1).quantization.scale());
+  TWITE_REFUSE_UNLESS(output.quantization.scale() >= step * step / 4,
+                      "its output's scale is too fine for its inputs'");
+  return {};
+}
+
 Status accepts_elementwise(const Graph& graph, const Node& node) {
   if (node.code == OpCode::kCast) {
     TWITE_REFUSE_UNLESS(graph.input_of(node, 0).quantization.empty() &&
@@ -190,7 +202,8 @@ Status accepts_elementwise(const Graph& graph, const Node& node) {
                                            : require_float_or_quantized(tensor);
   };
   for (const TensorId id : node.inputs) TWITE_TRY(require_real(id));
-  return require_real(node.outputs[0]);
+  TWITE_TRY(require_real(node.outputs[0]));
+  return build_runs(OpCode::kSquaredDifference, kByteTypes) ? check_squares(graph, node) : Status();
 }
 
 // Appends a node, one of whose inputs is the running value.
@@ -229,7 +242,7 @@ StepResult build_elementwise(Builder& builder, const Node& first) {
   const TensorDecl& output = graph.tensors[step->outputs[0]];
   if (output.type != DataType::kFloat32) step->encode_as(output, fuse_clamp(builder, *step));
   if (kByteTypes.contains(output.type) && graph.output_of(first).type == output.type &&
-      first.inputs.size() == 2 && first.code != OpCode::kPrelu) {
+      (first.code == OpCode::kAdd || first.code == OpCode::kSub || first.code == OpCode::kMul)) {
     step->byte_pair = &first;
   }
   for (const TensorId id : step->inputs) {

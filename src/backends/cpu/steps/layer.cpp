@@ -35,15 +35,6 @@ bool pads_only_channels(const Graph& graph, const Node& pad) {
   return true;
 }
 
-// What turns a channel's sums into steps of the output.
-float scale_of_sums(const Graph& graph, const Node& node, int64_t channel) {
-  const double scale = double{graph.input_of(node, 0).quantization.scale()} *
-                       graph.input_of(node, 1).quantization.scale(channel) /
-                       graph.output_of(node).quantization.scale();
-  // Past this, any sum but 0 saturates; an infinite scale would make that one NaN.
-  return static_cast<float>(std::clamp(scale, -1024.0, 1024.0));
-}
-
 }  // namespace
 
 Status accepts_weights(const Graph& graph, const Node& node, DataType weight_type,
@@ -84,6 +75,14 @@ Result<std::vector<T>> read_bias(const Graph& graph, const Node& node, int64_t c
 
 template Result<std::vector<float>> read_bias(const Graph&, const Node&, int64_t, int);
 template Result<std::vector<int32_t>> read_bias(const Graph&, const Node&, int64_t, int);
+
+float scale_of_sums(const Graph& graph, const Node& node, int64_t channel) {
+  const double scale = double{graph.input_of(node, 0).quantization.scale()} *
+                       graph.input_of(node, 1).quantization.scale(channel) /
+                       graph.output_of(node).quantization.scale();
+  // Past this, any sum but 0 saturates; an infinite scale would make that one NaN.
+  return static_cast<float>(std::clamp(scale, -1024.0, 1024.0));
+}
 
 Status check_sums(std::span<const int32_t> bias, int64_t products) {
   // Most converters keep a bias within about 2^30, which leaves room for any but the worst data.

@@ -27,6 +27,9 @@ template <class T>
 Result<std::vector<T>> read_bias(const Graph& graph, const Node& node, int64_t channels,
                                  int input = 2);
 
+// What turns a channel's sums into steps of an 8-bit layer's output.
+float scale_of_sums(const Graph& graph, const Node& node, int64_t channel);
+
 // Refuses an 8-bit layer whose sums, of `products` each, could pass 32 bits.
 Status check_sums(std::span<const int32_t> bias, int64_t products);
 

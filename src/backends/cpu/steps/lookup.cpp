@@ -36,6 +36,13 @@ Status accepts_lookup(const Graph& graph, const Node& node) {
   return {};
 }
 
+// A negative input is an error, which a table cannot give.
+Status accepts_root(const Graph& graph, const Node& node) {
+  TWITE_REFUSE_UNLESS(decoding_of(graph.input_of(node, 0)).offset == 0,
+                      "its input's range holds negative numbers");
+  return accepts_lookup(graph, node);
+}
+
 TensorId varying_input(const Graph& graph, const Node& node) {
   return *std::find_if(node.inputs.begin(), node.inputs.end(), [&](TensorId id) {
     return !graph.tensors[id].constant || graph.tensors[id].shape.count() != 1;
@@ -125,18 +132,35 @@ StepResult build_lookup(Builder& builder, const Node& first) {
 constexpr Lowering lookup(OpCode code) { return {code, kByteTypes, accepts_lookup, build_lookup}; }
 
 constexpr Lowering kLowerings[] = {
-    lookup(OpCode::kQuantize),  lookup(OpCode::kRelu),     lookup(OpCode::kRelu6),
-    lookup(OpCode::kReluN1To1), lookup(OpCode::kRelu0To1), lookup(OpCode::kLeakyRelu),
-    lookup(OpCode::kHardSwish), lookup(OpCode::kLogistic), lookup(OpCode::kTanh),
-    lookup(OpCode::kGelu),      lookup(OpCode::kAdd),      lookup(OpCode::kSub),
+    lookup(OpCode::kQuantize),
+    lookup(OpCode::kRelu),
+    lookup(OpCode::kRelu6),
+    lookup(OpCode::kReluN1To1),
+    lookup(OpCode::kRelu0To1),
+    lookup(OpCode::kLeakyRelu),
+    lookup(OpCode::kHardSwish),
+    lookup(OpCode::kLogistic),
+    lookup(OpCode::kTanh),
+    lookup(OpCode::kGelu),
+    lookup(OpCode::kAdd),
+    lookup(OpCode::kSub),
     lookup(OpCode::kMul),
+    lookup(OpCode::kMaximum),
+    lookup(OpCode::kMinimum),
+    lookup(OpCode::kAbs),
+    lookup(OpCode::kNeg),
+    lookup(OpCode::kExp),
+    lookup(OpCode::kLog),
+    lookup(OpCode::kElu),
+    {OpCode::kSqrt, kByteTypes, accepts_root, build_lookup},
+    {OpCode::kRsqrt, kByteTypes, accepts_root, build_lookup},
 };
 
 bool is_lookup(const Graph& graph, const Node& node) {
   const LoweringFamily lines = selected<kLowerings>();
-  return std::any_of(lines.begin(), lines.end(),
-                     [&](const Lowering& line) { return line.code == node.code; }) &&
-         accepts_lookup(graph, node).ok();
+  return std::any_of(lines.begin(), lines.end(), [&](const Lowering& line) {
+    return line.code == node.code && line.accepts(graph, node).ok();
+  });
 }
 
 }  // namespace

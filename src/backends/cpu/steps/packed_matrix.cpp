@@ -15,9 +15,11 @@ namespace twite::internal::cpu {
 namespace {
 
 // Only their weights have a zero point.
-constexpr bool kHasUnsignedLayers = build_runs(OpCode::kConv2D, DataType::kUint8) ||
-                                    build_runs(OpCode::kDepthwiseConv2D, DataType::kUint8) ||
-                                    build_runs(OpCode::kFullyConnected, DataType::kUint8);
+constexpr bool kHasWeightZeros = build_runs(OpCode::kConv2D, DataType::kUint8) ||
+                                 build_runs(OpCode::kDepthwiseConv2D, DataType::kUint8) ||
+                                 build_runs(OpCode::kFullyConnected, DataType::kUint8) ||
+                                 build_runs(OpCode::kTransposeConv, DataType::kUint8) ||
+                                 build_runs(OpCode::kBatchMatmul, kByteTypes);
 
 // All but the weights.
 template <class Bias>
@@ -120,22 +122,28 @@ Result<PackedMatrix> pack_bfloats([[maybe_unused]] const Builder& builder,
 // With staged activations a and packed weights w, whose zero points are a0 and w0:
 //   sum (a - a0)(w - w0)  =  sum a w  -  w0 sum a  -  a0 sum (w - w0)
 // The kernel takes the first term, sum_rows the second, and the bias the third.
+Status choose_byte_kernels(PackedMatrix& matrix, const TensorDecl& input,
+                           const TensorDecl& weights) {
+  const MatrixLayout& layout = matrix.layout;
+  if (!kHasThinTiles && has_thin_panel(matrix.isa, layout)) return left_out(kThinTiles);
+  matrix.multiply =
+      TWITE_KERNEL_THAT_NEEDS(kByteMatrices, matrix.isa, multiply_bytes, kHasThinTiles);
+  stage_as(matrix, matrix.isa, decoding_of(input));
+  matrix.weight_zero =
+      weights.quantization.zero_point() - (weights.type == DataType::kUint8 ? 128 : 0);
+  if (matrix.weight_zero == 0) return {};
+  if constexpr (!kHasWeightZeros) return left_out("uint8 weights");
+  matrix.sum_rows = TWITE_KERNEL_THAT_NEEDS(kDotProducts, matrix.isa, sum_rows);
+  matrix.ones.assign(layout.run_length, 1);
+  matrix.ones.resize(layout.run_length + (layout.lanes + 1) * layout.depth);
+  return {};
+}
+
 Result<PackedMatrix> pack_bytes(const Builder& builder, const Node& node, const MatrixShape& shape,
                                 const Value& weights) {
   TWITE_ASSIGN(PackedMatrix matrix,
                start_packing<int32_t>(builder, node, MatrixKind::kBytes, shape));
-  if (!kHasThinTiles && has_thin_panel(builder.isa, matrix.layout)) return left_out(kThinTiles);
-  matrix.multiply =
-      TWITE_KERNEL_THAT_NEEDS(kByteMatrices, builder.isa, multiply_bytes, kHasThinTiles);
-  stage_as(matrix, builder.isa, decoding_of(builder.graph.input_of(node, 0)));
-  if (weights.type() == DataType::kUint8)
-    matrix.weight_zero = weights.quantization().zero_point() - 128;
-  if (matrix.weight_zero != 0) {
-    if constexpr (!kHasUnsignedLayers) return left_out("uint8 weights");
-    matrix.sum_rows = TWITE_KERNEL_THAT_NEEDS(kDotProducts, builder.isa, sum_rows);
-    matrix.ones.assign(shape.run_length, 1);
-    matrix.ones.resize(shape.run_length + (matrix.layout.lanes + 1) * matrix.layout.depth);
-  }
+  TWITE_TRY(choose_byte_kernels(matrix, builder.graph.input_of(node, 0), *weights.decl));
   int32_t* bias = matrix.bias.as<int32_t>();
   TWITE_TRY(check_sums({bias, static_cast<size_t>(shape.channels())}, shape.weights_in_channel()));
   const int32_t factor = -matrix.staging.zero;

@@ -59,6 +59,11 @@ Result<PackedMatrix> pack_bytes(const Builder& builder, const Node& node, const 
 Result<PackedMatrix> pack_hybrid(const Builder& builder, const Node& node, const MatrixShape& shape,
                                  const Value& weights);
 
+// The part of pack_bytes() that needs no weights' values. The bias must then gain each channel's
+// sum of weights, less their zero point, times the negative of `staging.zero`.
+Status choose_byte_kernels(PackedMatrix& matrix, const TensorDecl& input,
+                           const TensorDecl& weights);
+
 // Rows of floats, `stride` apart.
 struct FloatRows {
   const float* data;

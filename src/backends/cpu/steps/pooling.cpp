@@ -190,6 +190,8 @@ constexpr Lowering kLowerings[] = {
     reducing<int8_t, Reduction::kSum>(OpCode::kMean),
     reducing<uint8_t, Reduction::kSum>(OpCode::kMean),
     reducing<float, Reduction::kSum>(OpCode::kSum),
+    reducing<int8_t, Reduction::kSum>(OpCode::kSum),
+    reducing<uint8_t, Reduction::kSum>(OpCode::kSum),
     reducing<float, Reduction::kMax>(OpCode::kReduceMax),
     reducing<float, Reduction::kMin>(OpCode::kReduceMin),
 };
