@@ -76,6 +76,16 @@ TEST(NarrowLayers, FinishAChannelAtATime) {
   }
 }
 
+TEST(HybridDepthwise, AddsItsOwnInputUnrounded) {
+  GraphBuilder builder;
+  const TensorId image = builder.input({}, {2, 9, 9, 20});
+  const TensorId filter = builder.constant({DataType::kInt8, {{0.002F}, {0}}}, {1, 3, 3, 20});
+  const TensorId sums = builder.node_with(kDepthwiseConv2D, {image, filter}, {},
+                                          ConvAttributes{Padding::kSame, {1}, {1}});
+  builder.output(builder.node(kAdd, {sums, image}));
+  EXPECT_TRUE(expect_match(builder)[0].kernel.starts_with("float32 hybrid depthwise 3x3"));
+}
+
 TEST(HalfWeights, ArePackedAsTheirFloatsWouldBe) {
   for (const Shape& filter : {Shape{16, 1, 1, 3}, Shape{83, 2, 1, 301}, Shape{5, 3, 3, 9}}) {
     GraphBuilder builder;

@@ -7,7 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp steps/*.cpp)
 if(TWITE_IS_CUT)
   # In a run, these leave each element to a kernel, so they can be built for size.
   file(GLOB compact *.cpp)
-  foreach(step bands byte_depthwise byte_pair convolution depthwise elementwise folding layer lookup
+  foreach(step bands byte_depthwise byte_pair byte_softmax convolution depthwise elementwise folding layer lookup
           matrix_task operand packed_matrix packing pooling quantization softmax views windows)
     list(APPEND compact ${CMAKE_CURRENT_SOURCE_DIR}/steps/${step}.cpp)
   endforeach()

@@ -114,7 +114,8 @@ TensorId add_transposed_convolution(GraphBuilder& builder, OpCode code, DataType
       output[0], place_window(window.height, window.padding, output[1], filter[1]).output_size,
       place_window(window.width, window.padding, output[2], filter[2]).output_size, filter[3]};
   std::vector<TensorId> inputs = {builder.input(random_kind(random, type), input)};
-  add_weights(builder, inputs, filter, 0, filter.count(1, 4));
+  add_weights(builder, inputs, filter, 0, filter.count(1, 4),
+              code == OpCode::kTransposeConv && type == DataType::kFloat32 && random.one_in(3));
   if (inputs.size() == 2) {
     inputs.push_back(code == OpCode::kTransposeConv ? kNoTensor
                                                     : builder.constant({}, {filter[0]}));
@@ -284,7 +285,7 @@ Shape random_broadcast(Random& random, const Shape& shape) {
 }
 
 TensorId add_random_convolution(GraphBuilder& builder, OpCode code, TensorId image,
-                                bool keeps_shape) {
+                                bool keeps_shape, bool may_be_hybrid) {
   Random& random = builder.random;
   const Shape shape = builder.shape(image);
   const int channels = shape[3];
@@ -304,10 +305,10 @@ TensorId add_random_convolution(GraphBuilder& builder, OpCode code, TensorId ima
     }
   }
 
+  // In mid-network, a last bit of its input could move a hybrid layer by a whole step.
+  const bool is_hybrid =
+      may_be_hybrid && builder.kind(image).type == DataType::kFloat32 && random.one_in(3);
   if (code == OpCode::kConv2D) {
-    // In mid-network, a last bit of its input could move a hybrid layer by a whole step.
-    const bool is_hybrid =
-        !keeps_shape && builder.kind(image).type == DataType::kFloat32 && random.one_in(3);
     const int parts = random.pick({1, 1, 1, 2, 3, 4});
     const int groups =
         channels % parts == 0 && builder.kind(image).type != DataType::kInt16 ? parts : 1;
@@ -318,7 +319,8 @@ TensorId add_random_convolution(GraphBuilder& builder, OpCode code, TensorId ima
   }
   std::vector<TensorId> inputs = {image};
   const int multiplier = keeps_shape ? 1 : random.pick({1, 1, 1, 1, 1, 2, channels < 4 ? 19 : 3});
-  add_weights(builder, inputs, {1, height, width, channels * multiplier}, 3, height * width);
+  add_weights(builder, inputs, {1, height, width, channels * multiplier}, 3, height * width,
+              is_hybrid);
   return builder.node_with(code, inputs, random_kind(random, builder.kind(image).type), window);
 }
 
@@ -358,7 +360,8 @@ TensorId add_random_node(GraphBuilder& builder, OpCode code, DataType type) {
   switch (code) {
     case kConv2D:
     case kDepthwiseConv2D:
-      return add_random_convolution(builder, code, builder.input(kind, random_image(random)));
+      return add_random_convolution(builder, code, builder.input(kind, random_image(random)), false,
+                                    true);
     case kFullyConnected:
       return add_fully_connected(builder, type);
     case kAveragePool2D:

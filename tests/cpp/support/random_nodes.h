@@ -20,7 +20,7 @@ TensorId add_convolution(GraphBuilder& builder, TensorId image, const Shape& fil
 
 // These go on from a tensor that is already there. A convolution takes an image.
 TensorId add_random_convolution(GraphBuilder& builder, OpCode code, TensorId image,
-                                bool keeps_shape = false);
+                                bool keeps_shape = false, bool may_be_hybrid = false);
 TensorId add_random_unary(GraphBuilder& builder, OpCode code, TensorId input);
 TensorId add_random_binary(GraphBuilder& builder, OpCode code, TensorId a, TensorId b);
 

@@ -37,16 +37,17 @@ struct Reducer {
   }
 
   // Four independent chains hide the latency of each.
-  TWITE_INLINE static Vector over(const T* input, int64_t count, int64_t stride, int64_t lanes) {
+  TWITE_INLINE static Vector over(const T* input, int64_t count, int64_t stride) {
     Vector parts[4] = {identity(), identity(), identity(), identity()};
     for (; count >= 4; count -= 4) {
       TWITE_UNROLL for (Vector& part : parts) {
-        part = combine(part, load_up_to(input, lanes));
+        part = combine(part, load(input));
         input += stride;
       }
     }
-    for (; count > 0; --count, input += stride)
-      parts[0] = combine(parts[0], load_up_to(input, lanes));
+    TWITE_KEEP_ROLLED for (; count > 0; --count, input += stride) {
+      parts[0] = combine(parts[0], load(input));
+    }
     return combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
   }
 };
@@ -172,12 +173,15 @@ void reduce_columns(void* output, const void* input, int64_t length, int64_t str
       const int64_t rows = lesser(length - row, kBlockRows);
       // Lanes past the last column are never stored, so they may read on into later rows.
       const bool has_room = row + rows + kLanes <= length;
-      for (int64_t at = 0; at < columns; at += kLanes) {
-        auto& result = results[at / kLanes];
-        result =
-            Reduce::combine(result, has_room || at + kLanes <= columns
-                                        ? Reduce::over(block + at, rows, stride, kLanes)
-                                        : Reduce::over(block + at, rows, stride, columns % kLanes));
+      const int64_t vectors = (columns + (has_room ? kLanes - 1 : 0)) / kLanes;
+      for (int64_t n = 0; n < vectors; ++n) {
+        results[n] = Reduce::combine(results[n], Reduce::over(block + n * kLanes, rows, stride));
+      }
+      const int64_t at = vectors * kLanes;
+      if (at >= columns) continue;
+      TWITE_KEEP_ROLLED for (int64_t i = 0; i < rows; ++i) {
+        results[vectors] = Reduce::combine(
+            results[vectors], load_first(block + at + i * stride, static_cast<int>(columns - at)));
       }
     }
     for (int64_t at = 0; at < columns; at += kLanes) {
@@ -198,8 +202,7 @@ void reduce_rows(void* output, const void* input, int64_t count, int64_t length,
     const int64_t lanes = lesser<int64_t>(count - first, kLanes);
     Vector results = Reduce::identity();
     for (int64_t lane = 0; vectors > 0 && lane < lanes; ++lane) {
-      results[lane] =
-          fold(Reduce::over(row + lane * length, vectors, kLanes, kLanes), Reduce::combine);
+      results[lane] = fold(Reduce::over(row + lane * length, vectors, kLanes), Reduce::combine);
     }
     // What is left of each row is gathered across rows, so that short rows fill vectors too.
     for (int64_t k = vectors * kLanes; k < length; ++k) {

@@ -137,8 +137,7 @@ TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& j
   if (whole > 0) multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, job.rows, 0, whole);
   if (left == 0) return;
   const void* last[kRows];
-#pragma GCC unroll 1
-  for (int m = 0; m < kRows; ++m) last[m] = job.rows[whole + lesser(m, left - 1)];
+  TWITE_KEEP_ROLLED for (int m = 0; m < kRows; ++m) last[m] = job.rows[whole + lesser(m, left - 1)];
   if (left > kHalf) {
     multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, last, whole, left);
   } else if (left > kFewest) {

@@ -28,6 +28,7 @@
 #define TWITE_INLINE [[gnu::always_inline]] inline
 #define TWITE_INLINE_LAMBDA __attribute__((always_inline))
 #define TWITE_UNROLL _Pragma("GCC unroll 32")
+#define TWITE_KEEP_ROLLED _Pragma("GCC unroll 1")
 
 namespace twite::internal::cpu::TWITE_ISA {
 

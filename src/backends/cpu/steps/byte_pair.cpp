@@ -123,7 +123,8 @@ TaskResult plan_byte_pair(const PlanContext& context, Isa isa, const Graph& grap
   const std::optional<Repetition> sizes =
       find_repetition(context.values[ids.b].shape, result.shape);
   if (!sizes || context.values[ids.a].count() != result.count()) return std::unique_ptr<Task>();
-  if (build_runs(OpCode::kMul, kByteTypes) && node.code == OpCode::kMul) {
+  constexpr bool kHasProducts = build_runs(OpCode::kMul, kByteTypes);
+  if (kHasProducts && node.code == OpCode::kMul) {
     return plan_stretches(context, isa, ids, *sizes, byte_product_of(graph, node, ids.a, range));
   }
   const std::optional<ByteSum> sum = byte_sum_of(graph, node, ids.a, range);

@@ -280,6 +280,7 @@ constexpr Lowering kLowerings[] = {
     {OpCode::kConv2D, DataType::kFloat32, accepts_unpacked, kBuildUnpacked, true, "unpacked", true},
     {OpCode::kConv2D, DataType::kFloat32, accepts_convolution, kBuildFloats, true},
     {OpCode::kConv2D, kByteTypes, accepts_convolution, build_byte_convolution, true},
+    {OpCode::kDepthwiseConv2D, DataType::kFloat32, accepts_hybrid, kBuildHybrid, true, "hybrid"},
     {OpCode::kDepthwiseConv2D, DataType::kFloat32, accepts_convolution, kBuildFloats, true},
     {OpCode::kDepthwiseConv2D, kByteTypes, accepts_convolution, kBuildBytes, true},
     {OpCode::kFullyConnected, DataType::kFloat32, accepts_hybrid, kBuildHybrid, true, "hybrid"},

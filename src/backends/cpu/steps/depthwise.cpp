@@ -6,6 +6,10 @@ namespace twite::internal::cpu {
 
 Status accepts_depthwise(const Graph& graph, const Node& node) {
   TWITE_TRY(accepts_layer(graph, node));
+  return accepts_no_multiplier(graph, node);
+}
+
+Status accepts_no_multiplier(const Graph& graph, const Node& node) {
   TWITE_REFUSE_UNLESS(graph.input_of(node, 0).shape.last() == graph.input_of(node, 1).shape.last(),
                       "it has a depth multiplier");
   return {};

@@ -9,6 +9,7 @@
 namespace twite::internal::cpu {
 
 Status accepts_depthwise(const Graph& graph, const Node& node);
+Status accepts_no_multiplier(const Graph& graph, const Node& node);
 
 struct DepthwisePlan : RowPlan {
   // Row r of the image is at r modulo `held_rows` from `data`.

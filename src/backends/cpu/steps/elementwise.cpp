@@ -148,14 +148,14 @@ constexpr Line kLines[] = {
     {OpCode::kMul, kRealTypes, link_of<Function::kMultiply>},
     {OpCode::kPrelu, kFloatOrByteTypes, link_of<Function::kLeak>},
     {OpCode::kDiv, DataType::kFloat32, link_of<Function::kDivide>},
-    {OpCode::kMaximum, kFloatOrByteTypes, link_of<Function::kMaximum>},
-    {OpCode::kMinimum, kFloatOrByteTypes, link_of<Function::kMinimum>},
+    {OpCode::kMaximum, kRealTypes, link_of<Function::kMaximum>},
+    {OpCode::kMinimum, kRealTypes, link_of<Function::kMinimum>},
     {OpCode::kSquaredDifference, kFloatOrByteTypes, link_of<Function::kSquaredDifference>},
     {OpCode::kRelu, kUntabulatedTypes, link_of<Function::kClamp>},
     {OpCode::kRelu6, kUntabulatedTypes, link_of<Function::kClamp>},
     {OpCode::kReluN1To1, kUntabulatedTypes, link_of<Function::kClamp>},
     {OpCode::kRelu0To1, kUntabulatedTypes, link_of<Function::kClamp>},
-    {OpCode::kLeakyRelu, DataType::kFloat32, link_of<Function::kLeakyRelu>},
+    {OpCode::kLeakyRelu, kUntabulatedTypes, link_of<Function::kLeakyRelu>},
     {OpCode::kHardSwish, DataType::kFloat32, link_of<Function::kHardSwish>},
     {OpCode::kLogistic, DataType::kFloat32, link_of<Function::kLogistic>},
     {OpCode::kTanh, DataType::kFloat32, link_of<Function::kTanh>},
@@ -203,7 +203,8 @@ Status accepts_elementwise(const Graph& graph, const Node& node) {
   };
   for (const TensorId id : node.inputs) TWITE_TRY(require_real(id));
   TWITE_TRY(require_real(node.outputs[0]));
-  return build_runs(OpCode::kSquaredDifference, kByteTypes) ? check_squares(graph, node) : Status();
+  constexpr bool kHasSquares = build_runs(OpCode::kSquaredDifference, kByteTypes);
+  return kHasSquares ? check_squares(graph, node) : Status();
 }
 
 // Appends a node, one of whose inputs is the running value.

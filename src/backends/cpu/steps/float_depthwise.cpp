@@ -2,8 +2,8 @@
 
 #include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/steps/depthwise.h"
+#include "backends/cpu/steps/hybrid.h"
 #include "backends/cpu/steps/packed_matrix.h"
-#include "graph/constants.h"
 
 namespace twite::internal::cpu {
 namespace {
@@ -14,7 +14,7 @@ class FloatDepthwiseStep final : public DepthwiseStep {
       : DepthwiseStep(graph, node), isa_(isa_for_floats(isa, filter_[3], 1)) {}
 
   Status build(Builder& builder, const Node& node) {
-    TWITE_ASSIGN(const Value filter, decode_constant(builder.graph.input_of(node, 1)));
+    TWITE_ASSIGN(const Value filter, read_float_weights(builder.graph, node, 3));
     const int64_t channels = filter_[3];
     const int64_t taps = filter.count() / channels;
     TWITE_ASSIGN(const std::vector<float> bias, read_bias<float>(builder.graph, node, channels));
@@ -69,7 +69,20 @@ StepResult build_float_depthwise(Builder& builder, const Node& node) {
   return step;
 }
 
+Status accepts_hybrid(const Graph& graph, const Node& node) {
+  TWITE_TRY(accepts_weights(graph, node, DataType::kInt8, DataType::kFloat32));
+  return accepts_no_multiplier(graph, node);
+}
+
+StepResult build_hybrid(Builder& builder, const Node& node) {
+  TWITE_ASSIGN(std::unique_ptr<Step> step, build_float_depthwise(builder, node));
+  // Its whole input must be known before any of it is rounded.
+  static_cast<LayerStep&>(*step).role = LayerStep::Role::kNone;
+  return with_rounded_input(builder.isa, std::move(step));
+}
+
 constexpr Lowering kLowerings[] = {
+    {OpCode::kDepthwiseConv2D, DataType::kFloat32, accepts_hybrid, build_hybrid, true, "rounded"},
     {OpCode::kDepthwiseConv2D, DataType::kFloat32, accepts_depthwise, build_float_depthwise, true},
 };
 

@@ -100,8 +100,8 @@ class LookupStep final : public Step {
 bool take_gate(Builder& builder, LookupStep& step, const Node& node) {
   const Graph& graph = builder.graph;
   const TensorId result = step.outputs[0];
-  if (!build_runs(OpCode::kMul, kByteTypes) || node.code != OpCode::kMul ||
-      other_input(node, result) != step.inputs[0]) {
+  constexpr bool kHasProducts = build_runs(OpCode::kMul, kByteTypes);
+  if (!kHasProducts || node.code != OpCode::kMul || other_input(node, result) != step.inputs[0]) {
     return false;
   }
   builder.take(step, node);

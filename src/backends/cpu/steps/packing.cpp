@@ -56,6 +56,9 @@ void transpose_for([[maybe_unused]] const MatrixLayout& layout, TargetRows targe
                                             rows, columns, flip);
   }
 #endif
+#if !defined(__aarch64__)  // None of its sets packs in pairs of bytes.
+  if (unit_bytes == 2) return transpose(target, source, rows, columns, unit_bytes, flip);
+#endif
   transpose_groups(target, source, rows, columns, unit_bytes, flip);
 }
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "backends/cpu/kernels/strips.h"
+#include "backends/cpu/steps/hybrid.h"
 #include "backends/cpu/steps/layer.h"
 #include "backends/cpu/steps/packed_matrix.h"
-#include "graph/constants.h"
 #include "ops/neural/conv_geometry.h"
 
 namespace twite::internal::cpu {
@@ -26,7 +26,7 @@ class TransposedStep final : public Step {
 
   Status pack(const Graph& graph) {
     TWITE_ASSIGN(bias_, read_bias<float>(graph, node_, channels_, form_.bias));
-    TWITE_ASSIGN(const Value filter, decode_constant(graph.input_of(node_, 1)));
+    TWITE_ASSIGN(const Value filter, read_float_weights(graph, node_, 0));
     const int64_t height = filter.shape[1];
     const int64_t width = filter.shape[2];
     const int64_t depth = filter.shape[3];
@@ -132,7 +132,17 @@ constexpr Lowering transposed(OpCode code) {
   return {code, DataType::kFloat32, accepts_transposed<Form>, build_transposed<Form>};
 }
 
+Status accepts_hybrid(const Graph& graph, const Node& node) {
+  return accepts_weights(graph, node, DataType::kInt8, DataType::kFloat32, kTransposeConvForm.bias);
+}
+
+StepResult build_hybrid(Builder& builder, const Node& node) {
+  TWITE_ASSIGN(std::unique_ptr<Step> step, build_transposed<kTransposeConvForm>(builder, node));
+  return with_rounded_input(builder.isa, std::move(step));
+}
+
 constexpr Lowering kLowerings[] = {
+    {OpCode::kTransposeConv, DataType::kFloat32, accepts_hybrid, build_hybrid, false, "rounded"},
     transposed<kTransposeConvForm>(OpCode::kTransposeConv),
     transposed<kTransposeBiasForm>(OpCode::kConvolution2DTransposeBias),
 };

@@ -93,13 +93,13 @@ struct Transposer {
 void transpose(TargetRows target, SourceRows source, int64_t rows, int64_t columns, int unit_bytes,
                uint8_t flip) {
   if (unit_bytes == 1) return Transposer<uint8_t>::run(target, source, rows, columns, flip);
+  if (unit_bytes == 2)
+    return Transposer<uint16_t>::run(target, source, rows, columns, flip * 0x0101U);
   transpose_groups(target, source, rows, columns, unit_bytes, flip);
 }
 
 void transpose_groups(TargetRows target, SourceRows source, int64_t rows, int64_t columns,
                       int unit_bytes, uint8_t flip) {
-  if (unit_bytes == 2)
-    return Transposer<uint16_t>::run(target, source, rows, columns, flip * 0x0101U);
   if (unit_bytes == 8)
     return Transposer<uint64_t>::run(target, source, rows, columns, flip * 0x0101010101010101U);
   Transposer<uint32_t>::run(target, source, rows, columns, flip * 0x01010101U);
