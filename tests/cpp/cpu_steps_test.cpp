@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "backends/cpu/cpu_backend.h"
+#include "backends/cpu/steps/direct_task.h"
 #include "ops/neural/pooling.h"
 #include "ops/neural/softmax.h"
 #include "support/execution.h"
@@ -124,6 +125,14 @@ TEST(ByteSteps, RefuseWhatTheyWouldGetWrong) {
   EXPECT_NE(refusal_of(kRsqrt, 1, bytes).find("holds negative numbers"), std::string::npos);
   EXPECT_NE(refusal_of(kSquaredDifference, 2, {DataType::kInt8, {{0.2F}, {0}}}).find("too fine"),
             std::string::npos);
+}
+
+TEST(ScratchLayout, NeverAsksForLessThanItsParts) {
+  cpu::ScratchLayout layout;
+  layout.add<float>(1 << 28);
+  EXPECT_GE(layout.bytes(), size_t{1} << 30);
+  for (int i = 0; i < 100; ++i) layout.add<double>(INT64_MAX);
+  EXPECT_EQ(layout.bytes(), std::min<uint64_t>(uint64_t{1} << 50, PTRDIFF_MAX));
 }
 
 TEST(ReduceSteps, ReadNoFurtherThanALongTensorOfFewColumns) {

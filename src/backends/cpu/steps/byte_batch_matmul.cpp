@@ -94,7 +94,9 @@ class ByteProductTask final : public Task {
     block_ = layout.add<std::byte>(int64_t{kRowBlock} * depth_);
     turned_ = layout.add<std::byte>(attributes_.transpose_right ? 0 : int64_t{columns_} * depth_);
     scratch_each_ = layout.bytes();
-    scratch_bytes = scratch_each_ * matrices_.size();
+    ScratchLayout all;
+    all.add<std::byte>(static_cast<int64_t>(scratch_each_) * std::ssize(matrices_));
+    scratch_bytes = all.bytes();
     return {};
   }
 

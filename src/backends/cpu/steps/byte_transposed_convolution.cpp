@@ -137,7 +137,8 @@ class ByteTransposedStep final : public Step {
       plan.bands = std::max(plan.bands, divide_up(part.y.end - part.y.first, plan.band_rows));
       plan.pixels_at = std::max(plan.pixels_at, part.rows->scratch_bytes);
       widest = std::max(widest, part.x.window.output);
-      load.multiply_adds += part.rows->multiply_adds;
+      load.multiply_adds =
+          std::min<int64_t>(load.multiply_adds + part.rows->multiply_adds, INT64_MAX / 2);
       plan.parts.push_back(std::move(part));
     }
     load.units = input.shape[0] * plan.bands;

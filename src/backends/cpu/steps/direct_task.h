@@ -42,18 +42,18 @@ class ScratchLayout {
 
   template <class T>
   Part<T> add(int64_t count) {
-    // A size past this is refused by the arena, and must not wrap on the way there.
-    constexpr uint64_t kLargest = SIZE_MAX / 64;
-    const auto bytes =
-        static_cast<size_t>(std::min<uint64_t>(count, kLargest / sizeof(T))) * sizeof(T);
-    return {
-        std::exchange(bytes_, bytes_ + round_up(bytes, Buffer::kAlignment) + Buffer::kAlignment)};
+    // No machine has this much, and a sum of such sizes cannot wrap.
+    constexpr uint64_t kLargest = uint64_t{1} << 50;
+    const uint64_t bytes = std::min<uint64_t>(count, kLargest) * sizeof(T);
+    const uint64_t end = bytes_ + round_up(bytes, Buffer::kAlignment) + Buffer::kAlignment;
+    return {static_cast<size_t>(std::exchange(bytes_, std::min(end, kLargest)))};
   }
 
-  size_t bytes() const { return bytes_; }
+  // A size that the address space cannot hold becomes one that the arena refuses.
+  size_t bytes() const { return static_cast<size_t>(std::min<uint64_t>(bytes_, PTRDIFF_MAX)); }
 
  private:
-  size_t bytes_ = 0;
+  uint64_t bytes_ = 0;
 };
 
 // For the functions of ops/, which only read the values.
