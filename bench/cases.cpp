@@ -58,12 +58,12 @@ auto fully_connected(int32_t rows, int32_t depth, int32_t channels) {
   };
 }
 
-TensorId add_transposed_convolution(GraphBuilder& builder, Types /*types*/) {
+TensorId add_transposed_convolution(GraphBuilder& builder, Types types) {
   return builder.node_with(
       kTransposeConv,
-      {builder.integers({1, 64, 64, 32}), add_weights(builder, kFloat32, {32, 4, 4, 64}, 256),
-       builder.input({}, {1, 32, 32, 64})},
-      {}, ConvAttributes{Padding::kSame, {2}, {2}});
+      {builder.integers({1, 64, 64, 32}), add_weights(builder, types.weights, {32, 4, 4, 64}, 256),
+       builder.input(kind_of(types), {1, 32, 32, 64})},
+      kind_of(types), ConvAttributes{Padding::kSame, {2}, {2}});
 }
 
 // An operator on inputs of these shapes, then perhaps a constant list, with default attributes.
@@ -160,15 +160,15 @@ std::vector<KernelCase> kernel_cases() {
       {"conv_1x1", every, convolution(kConv2D, image, {192, 1, 1, 96})},
       {"conv_3x3", usual, convolution(kConv2D, image, {96, 3, 3, 96})},
       {"conv_first", usual, convolution(kConv2D, {1, 224, 224, 3}, {32, 3, 3, 3}, 2)},
-      {"conv_transposed", {kFloat}, add_transposed_convolution},
+      {"conv_transposed", {kFloat, kHybrid, kSigned}, add_transposed_convolution},
       {"conv_3d", {kFloat}, convolution(kConv3D, {1, 8, 16, 16, 32}, {3, 3, 3, 32, 32})},
       {"depthwise_3x3",
-       {kFloat, kSigned, kUnsigned, kWide},
+       {kFloat, kHybrid, kSigned, kUnsigned, kWide},
        convolution(kDepthwiseConv2D, image, {1, 3, 3, 96})},
       {"depthwise_5x5", usual, convolution(kDepthwiseConv2D, image, {1, 5, 5, 96})},
       {"fully_connected", every, fully_connected(128, 384, 384)},
       {"fully_connected_one_row", usual, fully_connected(1, 1280, 1000)},
-      {"batch_matmul", {kFloat}, plain(kBatchMatmul, {{6, 128, 64}, {6, 64, 128}})},
+      {"batch_matmul", usual, plain(kBatchMatmul, {{6, 128, 64}, {6, 64, 128}})},
       {"lstm", {kFloat, kHybrid, kSigned}, add_lstm},
       {"svdf", usual, add_svdf},
       {"add", {kFloat, kSigned, kWide}, plain(kAdd, {image, image})},
