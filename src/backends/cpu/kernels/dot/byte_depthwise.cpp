@@ -84,8 +84,7 @@ template <int Width>
   const ptrdiff_t step = job.pixel_step;
   const int pixels = job.block.pixels;
   const std::byte* input = job.input + skipped * kDepth * sizeof(DotElement);
-  int pixel = 0;
-  const auto filter_tile = [&]<int Pixels>() TWITE_INLINE_LAMBDA {
+  const auto filter_tile = [&]<int Pixels>(int pixel) TWITE_INLINE_LAMBDA {
     Ints sums[Pixels][Width];
     for_tile<Pixels, Width>(TWITE_TILE_STAGE { sums[m][n] = load(bias + n * kLanes); });
     const Weight* packed = panel;
@@ -103,14 +102,14 @@ template <int Width>
       });
     } while (++term != end_term);
     finish_bytes(sums, target, pixel, pixels - pixel);
-    pixel += Pixels;
     input += Pixels * step;
   };
   // A whole tile is quicker than all but one of its pixels, one by one.
-  while (pixels - pixel >= kByteDepthwiseTile - 1) {
-    filter_tile.template operator()<kByteDepthwiseTile>();
+  int pixel = 0;
+  for (; pixels - pixel >= kByteDepthwiseTile - 1; pixel += kByteDepthwiseTile) {
+    filter_tile.template operator()<kByteDepthwiseTile>(pixel);
   }
-  while (pixel < pixels) filter_tile.template operator()<1>();
+  for (; pixel < pixels; ++pixel) filter_tile.template operator()<1>(pixel);
 }
 
 template <int Width>
