@@ -20,6 +20,9 @@ namespace {
 // Long enough to bridge the steps that stay on one thread, since waking costs about as much.
 constexpr std::chrono::microseconds kSpinTime{200};
 
+// After this long, a worker that waits offers its core to others. Its caller may be one of them.
+constexpr std::chrono::microseconds kTimeBeforeYielding{10};
+
 void relax() {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
@@ -29,16 +32,18 @@ void relax() {
 }
 
 template <class Condition>
-bool spin_until(const Condition& holds) {
+bool spin_until(const Condition& holds, std::chrono::microseconds yields_after = kSpinTime) {
   if (holds()) return true;
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-  do {
+  const auto start = std::chrono::steady_clock::now();
+  while (true) {
     for (int i = 0; i < 32; ++i) {
       if (holds()) return true;
       relax();
     }
-  } while (std::chrono::steady_clock::now() < deadline);
-  return false;
+    const auto spent = std::chrono::steady_clock::now() - start;
+    if (spent >= kSpinTime) return false;
+    if (spent >= yields_after) sched_yield();
+  }
 }
 
 // A range of unclaimed chunks. A claim is always on the current job, even by a worker that woke
@@ -132,7 +137,7 @@ class ThreadPool::Crew {
     uint32_t seen = 0;
     const auto announced = [&] { return announcements_.load() != seen; };
     while (true) {
-      if (!spin_until(announced)) {
+      if (!spin_until(announced, kTimeBeforeYielding)) {
         std::unique_lock lock(mutex_);
         wake_.wait(lock, [&] {
           anyone_asleep_.store(true);
