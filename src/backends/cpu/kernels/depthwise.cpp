@@ -29,13 +29,6 @@ struct Tile {
       }
       for (int64_t tap_x = 0; tap_x < shape.x.taps; tap_x += Taps) {
         int64_t column = x * shape.x.stride - shape.x.padding + tap_x * shape.x.dilation;
-        if (column >= 0 && column + (kColumns - 1) * step < shape.x.input) {
-          const float* pixel = pixels + column * shape.channels;
-          const int64_t apart = step * shape.channels;
-          TWITE_UNROLL for (int i = 0; i < kColumns; ++i, pixel += apart) table[i] = pixel;
-          table += kColumns;
-          continue;
-        }
         for (int i = 0; i < kColumns; ++i, column += step) {
           const bool exists = static_cast<uint64_t>(column) < static_cast<uint64_t>(shape.x.input);
           *table++ = exists ? pixels + column * shape.channels : padding;
