@@ -14,7 +14,7 @@ namespace {
 
 constexpr Isa kIsa = Isa::kAvx2;
 
-// Transformed weights are 3.6 or 8 times the file's, so they need more tiles than floats do.
+// Small tiles make weights 3.6 times the file's, twice what floats grow, so more must share each.
 constexpr int kLeastSmallTiles = 36;
 constexpr int kLeastLargeTiles = 24;
 

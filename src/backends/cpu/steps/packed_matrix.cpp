@@ -119,9 +119,6 @@ Result<PackedMatrix> pack_bfloats([[maybe_unused]] const Builder& builder,
 #endif
 }
 
-// With staged activations a and packed weights w, whose zero points are a0 and w0:
-//   sum (a - a0)(w - w0)  =  sum a w  -  w0 sum a  -  a0 sum (w - w0)
-// The kernel takes the first term, sum_rows the second, and the bias the third.
 Status choose_byte_kernels(PackedMatrix& matrix, const TensorDecl& input,
                            const TensorDecl& weights) {
   const MatrixLayout& layout = matrix.layout;
@@ -139,6 +136,9 @@ Status choose_byte_kernels(PackedMatrix& matrix, const TensorDecl& input,
   return {};
 }
 
+// With staged activations a and packed weights w, whose zero points are a0 and w0:
+//   sum (a - a0)(w - w0)  =  sum a w  -  w0 sum a  -  a0 sum (w - w0)
+// The kernel takes the first term, sum_rows the second, and the bias the third.
 Result<PackedMatrix> pack_bytes(const Builder& builder, const Node& node, const MatrixShape& shape,
                                 const Value& weights) {
   TWITE_ASSIGN(PackedMatrix matrix,

@@ -6,8 +6,10 @@
 
 namespace twite::internal::cpu {
 
-// A SOFTMAX with a positive beta, whose input and output have one type.
+// A SOFTMAX with a positive beta.
 Status accepts_beta(const Graph& graph, const Node& node);
+
+// The same, and its input and output have one type.
 Status accepts_softmax(const Graph& graph, const Node& node);
 
 // The factor of a float MUL or DIV by a constant that a SOFTMAX after it could take into its beta.
