@@ -99,12 +99,11 @@ check_macos() {
   run_platform_tests -k libraries
 }
 
-# In the folder that ./dev test builds. Both GPU back ends come last, to leave it as it was.
 check_linux-arm64() {
-  folder=build/qemu-arm64
+  folder=build/platforms/linux-arm64
   local switches core
   for switches in OFF,OFF OFF,ON ON,OFF ON,ON; do
-    cmake --preset qemu-arm64 --log-level=WARNING \
+    cmake --preset qemu-arm64 -B "$folder" --log-level=WARNING \
       -DTWITE_OPENCL="${switches%,*}" -DTWITE_GLES="${switches#*,}"
     build_platform twite_shared twite_c twite_delegate example_classify example_classify_c_static
     run_platform_tests -k "libraries or example"

@@ -4,7 +4,8 @@
 # measure NAME [OPTION...] builds in build/size/NAME, and sets $bytes to the stripped library's size.
 measure() {
   local folder=build/size/$1
-  cmake --preset small-arm64 -B "$folder" --log-level=WARNING -DTWITE_BUILD_TESTS=OFF "${@:2}" >&2
+  cmake --preset small-arm64 -B "$folder" --log-level=WARNING -DTWITE_BUILD_TESTS=OFF \
+    -DTWITE_UNITY_TARGETS= "${@:2}" >&2
   cmake --build "$folder" --parallel "$(nproc)" --target twite_c >&2
   aarch64-linux-gnu-strip -o "$folder/stripped.so" "$folder/lib/libtwite_c.so"
   bytes=$(stat -c %s "$folder/stripped.so")

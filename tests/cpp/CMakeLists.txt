@@ -44,6 +44,7 @@ foreach(shard RANGE 1 ${shards})
 endforeach()
 
 set(kernel_objects "$<TARGET_GENEX_EVAL:twite,$<TARGET_PROPERTY:twite,KERNEL_OBJECTS>>")
+set(kernel_objects "$<FILTER:${kernel_objects},EXCLUDE,cmake_pch>")
 if(TWITE_COUNT_KERNELS)
   add_test(NAME forget_kernel_counts COMMAND find ${PROJECT_BINARY_DIR} -name *.gcda -delete)
   add_test(NAME kernels_are_reached COMMAND_EXPAND_LISTS

@@ -52,11 +52,8 @@ TEST_P(Differential, MatchesReferenceWithinOneStep) {
                            code == OpCode::kFullyConnected || code == OpCode::kTransposeConv;
   const bool is_common =
       TypeSet{DataType::kFloat32, DataType::kInt32, kQuantizedTypes}.contains(type);
-  for (int seed = 0; seed < rounds(has_weights ? 80
-                                   : is_common ? 20
-                                               : 2) &&
-                     !HasFailure();
-       ++seed) {
+  const int cases = rounds(has_weights ? 80 : is_common ? 20 : 2);
+  for (int seed = 0; seed < cases && !HasFailure(); ++seed) {
     SCOPED_TRACE(concat({"seed ", seed}));
     GraphBuilder builder(seed * 1000 + static_cast<int>(code));
     const TensorId result = add_random_node(builder, code, type);

@@ -133,8 +133,8 @@ void exercise(const Model& model, const CompileOptions& options, Dice& dice,
 
 using LargeInputs = std::vector<std::pair<TensorId, Shape>>;
 
-void plan(const Program& program, const CompileSettings& settings, const LargeInputs& large_inputs,
-          Dice& dice) {
+void plan(const internal::Program& program, const CompileSettings& settings,
+          const LargeInputs& large_inputs, Dice& dice) {
   const auto compiled = compile_program(program, settings);
   if (!succeeds(compiled.status())) return;
   SessionState session(*compiled, dice.pick({1, 2, 256}));
@@ -171,7 +171,7 @@ void fuzz_run(std::string_view file) {
 }
 
 void fuzz_plan(std::string_view file) {
-  Result<Program> program = import_model(std::as_bytes(std::span(file)), nullptr);
+  Result<internal::Program> program = import_model(std::as_bytes(std::span(file)), nullptr);
   if (!program.ok()) return;
   // A session allocates its inputs, so these start empty and get their shapes behind its back.
   Graph& main = program->graphs[0];

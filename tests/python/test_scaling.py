@@ -10,7 +10,8 @@ LARGE_FORMS = ["elementwise", "layers", "partitions", "segments", "wide", "subgr
 
 
 @pytest.mark.parametrize("form", LARGE_FORMS)
-def test_ten_times_the_nodes_take_at_most_fifteen_times_the_work(build_dir, tmp_path, form):
+@pytest.mark.parametrize("few", [1_000, pytest.param(5_000, marks=pytest.mark.slow)])
+def test_ten_times_the_nodes_take_at_most_fifteen_times_the_work(build_dir, tmp_path, form, few):
     tool = build_dir / "bin/twite_large_model"
     model, counts = tmp_path / "model.tflite", tmp_path / "counts"
     flags = ["--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}"]
@@ -21,6 +22,6 @@ def test_ten_times_the_nodes_take_at_most_fifteen_times_the_work(build_dir, tmp_
         return int(re.search(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[1])
 
     start_up = instructions(2)
-    growth = (instructions(50_000) - start_up) / (instructions(5_000) - start_up)
+    growth = (instructions(10 * few) - start_up) / (instructions(few) - start_up)
     print(f"{form}: {growth:.2f} times")
     assert 5 < growth <= 15

@@ -25,12 +25,15 @@ function(twite_add_isa name header kernels)
   # Tiles stay in registers only when optimized, and unoptimized kernels are no use even to debug.
   target_compile_options(twite_kernels_${name} PRIVATE -O2 -fno-exceptions -fno-math-errno
                          -fno-trapping-math ${ARGN})
-  if(TWITE_SANITIZERS MATCHES "address")
+  target_precompile_headers(twite_kernels_${name} PRIVATE simd/vectors.h)
+  if(name IN_LIST unused_isas)
+    target_compile_options(twite_kernels_${name} PRIVATE -O0 -fno-sanitize=all)
+  elseif(TWITE_SANITIZERS MATCHES "address")
     # Checks of pointers that AddressSanitizer makes anyway would take minutes to compile.
     target_compile_options(twite_kernels_${name} PRIVATE -O1 -fno-sanitize-address-use-after-scope
                            -fno-sanitize=null,alignment,pointer-overflow,object-size)
   endif()
-  if(TWITE_COUNT_KERNELS)
+  if(TWITE_COUNT_KERNELS AND NOT name IN_LIST unused_isas)
     target_compile_options(twite_kernels_${name} PRIVATE --coverage
                            "-fprofile-filter-files=/kernels/|_tiles\\.h")
     target_link_options(twite PUBLIC --coverage)
@@ -51,6 +54,18 @@ include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" TWITE_TARGET_IS_X86_64)
 check_cxx_symbol_exists(__aarch64__ "" TWITE_TARGET_IS_ARM64)
 
+# A build that counts its kernels runs where it is made, so it spends little on those that cannot.
+set(unused_isas)
+if(TWITE_COUNT_KERNELS)
+  file(READ /proc/cpuinfo features)
+  foreach(need "Avx2;avx2" "AvxVnni;avx_vnni" "Avx512;avx512bw" "NeonDot;asimddp" "NeonI8mm;i8mm")
+    list(POP_FRONT need name)
+    if(NOT features MATCHES " ${need}[ \n]")
+      list(APPEND unused_isas ${name})
+    endif()
+  endforeach()
+endif()
+
 if(TWITE_TARGET_IS_ARM64)
   twite_add_isa(Neon neon.h all_kernels)
   twite_add_isa(NeonDot neon.h dot_kernels -march=armv8.2-a+dotprod -DTWITE_NEON_DOT)
@@ -68,5 +83,7 @@ if(TWITE_TARGET_IS_X86_64)
   twite_add_isa(Avx2 avx2.h all_kernels -mavx2 -mfma -mf16c)
   twite_add_isa(AvxVnni avx2.h dot_kernels -mavx2 -mfma -mf16c -DTWITE_AVX_VNNI)
   # VNNI's one instruction is written out, so that only the kernels in dot/ need it.
-  twite_add_isa(Avx512 avx512.h all_kernels -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  # GCC 12 warns about the deliberately undefined vectors inside its own intrinsics.
+  twite_add_isa(Avx512 avx512.h all_kernels -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl
+                $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
 endif()

@@ -1,6 +1,7 @@
 // TWITE_TEST_ROUNDS multiplies the number of random cases that a test tries.
 #pragma once
 
+#include <cmath>
 #include <cstdlib>
 #include <string>
 
@@ -9,7 +10,8 @@ namespace twite::testing {
 inline const char* const kRoundsFactor = std::getenv("TWITE_TEST_ROUNDS");
 
 inline int rounds(int usual) {
-  return kRoundsFactor == nullptr ? usual : usual * std::stoi(kRoundsFactor);
+  if (kRoundsFactor == nullptr) return usual;
+  return static_cast<int>(std::ceil(usual * std::stod(kRoundsFactor)));
 }
 
 }  // namespace twite::testing

@@ -1,8 +1,6 @@
 // AVX-512 F, BW, DQ and VL, and VNNI for dot(). Included by vectors.h.
 #pragma once
 
-// GCC 12 warns about the deliberately undefined vectors inside its own intrinsics.
-#pragma GCC diagnostic ignored "-Wuninitialized"
 #include <immintrin.h>
 
 namespace twite::internal::cpu::kAvx512 {
