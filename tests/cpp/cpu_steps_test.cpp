@@ -5,6 +5,7 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/direct_task.h"
+#include "ops/neural/batch_matmul.h"
 #include "ops/neural/pooling.h"
 #include "ops/neural/softmax.h"
 #include "support/execution.h"
@@ -163,6 +164,40 @@ TEST(Moves, WeaveAndReverseUnitsOfEverySize) {
         builder.output(builder.node(kTranspose, {input, builder.integers({0, 2, 1})}, kind));
         builder.output(builder.node(kReverseV2, {input, builder.integers({2})}, kind));
         expect_match(builder);
+      }
+    }
+  }
+}
+
+TEST(Moves, TransposeRowsThatShareCacheSetsAndPixelsOfFewChannels) {
+  for (const DataType type : {kInt8, kInt16, kFloat32}) {
+    const Kind kind = kind_spanning(type, -99, 99);
+    for (const Shape& shape : {Shape{70, 512, 1}, {131, 128, 4}, {100, 333, 3}, {17, 16, 2}}) {
+      GraphBuilder builder(shape.count());
+      const TensorId input = builder.input(kind, shape);
+      builder.output(builder.node(kTranspose, {input, builder.integers({2, 1, 0})}, kind));
+      expect_match(builder);
+    }
+  }
+}
+
+TEST(BatchMatMul, OfIntegersTakesLoneRowsAndTinyMatricesUnpacked) {
+  for (const DataType type : {kInt8, kInt16}) {
+    for (const auto& [rows, depth, columns] : {std::tuple(1, 215, 9), {1, 64, 70}, {3, 5, 4}}) {
+      for (const int turns : {0, 1, 2, 3}) {
+        const BatchMatMulAttributes attributes = {turns % 2 == 1, turns >= 2};
+        GraphBuilder builder(depth + turns);
+        const auto matrices = [&](int batches, int down, int across, bool is_turned) {
+          return builder.input(
+              kind_spanning(type, -0.4F, 0.5F),
+              is_turned ? Shape{batches, across, down} : Shape{batches, down, across});
+        };
+        const TensorId left = matrices(3, rows, depth, attributes.transpose_left);
+        const TensorId right =
+            matrices(1 + turns % 2 * 2, depth, columns, attributes.transpose_right);
+        builder.output(
+            builder.node_with(kBatchMatmul, {left, right}, kind_spanning(type, -1, 1), attributes));
+        expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
       }
     }
   }

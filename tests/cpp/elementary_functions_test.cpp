@@ -52,6 +52,8 @@ TEST(ElementaryFunctions, AreWithinAFewLastPlaces) {
       {kLogistic, [](double x) { return 1 / (1 + std::exp(-x)); }, 3e-7, 3e-8},
       {kLogistic, [](double x) { return 1 / (1 + std::exp(-x)); }, 1e-5, FLT_MIN},
       {kRsqrt, [](double x) { return 1 / std::sqrt(x); }, 2e-7, 0},
+      {kSqrt, [](double x) { return std::sqrt(x); }, 0, 0},
+      {kElu, [](double x) { return x < 0 ? std::expm1(x) : x; }, 6e-7, 0},
       {kLog, [](double x) { return std::log(x); }, 3e-7, 0},
       {kSin, [](double x) { return std::sin(x); }, 3e-7, 1e-9},
       {kCos, [](double x) { return std::cos(x); }, 3e-7, 1e-9},
@@ -88,6 +90,20 @@ TEST(Power, IsExactWhereAFloatHoldsItAndHasTheSpecialCasesOfC) {
             << x << " to the " << y << " is " << *result;
         ++result;
       }
+    }
+  });
+}
+
+TEST(Power, OfAConstantHalfHasThoseCasesToo) {
+  const std::vector<float> values = floats_of_every_size();
+  GraphBuilder builder;
+  const TensorId half = builder.constant({}, {}, bytes_of(std::vector{0.5F}));
+  builder.output(builder.node(kPow, {add_values(builder, values), half}));
+  on_each_isa<float>(builder, [&](const float* result) {
+    for (const double x : values) {
+      ASSERT_TRUE(is_near(*result, std::pow(x, 0.5), 0, 0) && (x != 0 || !std::signbit(*result)))
+          << x;
+      ++result;
     }
   });
 }

@@ -66,7 +66,7 @@ void walk_dense_layers(Walk& walk, OpCode code) {
   };
   for (const Storage& storage : kStorages) {
     // Rows leave over a tile of each height, and channels a panel of each width.
-    for (const int rows : {1, 3, 13}) {
+    for (const int rows : {1, 3, 13, 14}) {
       for (const int channels : {16, 85})
         check(storage, {1, 1, rows, 16384 / channels + 3}, {channels, 1, 1, 16384 / channels + 3});
     }
@@ -90,13 +90,13 @@ void walk_dense_layers(Walk& walk, OpCode code) {
   for (Storage storage : kStorages) {
     if (storage.activations != kFloat32 || bits_of(storage.weights) > 8) continue;
     for (const auto& [block, rows, channels] :
-         {std::tuple(32, 1, 70), {16, 9, 64}, {6, 3, 5}, {96, 3, 66}}) {
+         {std::tuple(32, 1, 70), {16, 9, 64}, {6, 3, 5}, {96, 3, 66}, {32, 2, 69}}) {
       storage.block_size = block;
       check(storage, {1, 1, rows, 96}, {channels, 1, 1, 96});
     }
   }
   for (const int block : {0, 32, 64}) {
-    for (const int rows : {1, 3, 7, 13})
+    for (const int rows : {1, 2, 3, 7, 13})
       check({kFloat32, kInt4, true, block}, {1, 1, rows, 128}, {21 + 16 * rows, 1, 1, 128});
   }
 }
@@ -130,7 +130,7 @@ TEST(KernelTable, EveryRowForADepthwiseLayerIsReached) {
   for (const Storage& storage :
        {Storage{kFloat32, kFloat32}, {kFloat32, kInt8, true}, {kInt8, kInt8}, {kInt16, kInt8}}) {
     for (const int channels : {5, 64}) check(storage, {1, 4, 5, channels}, {1, 3, 3, channels}, 1);
-    check(storage, {1, 4, 5, 3}, {1, 3, 3, 6}, 1);
+    for (const int channels : {6, 15}) check(storage, {1, 4, 5, 3}, {1, 3, 3, channels}, 1);
     for (const int stride : {1, 2}) check(storage, {2, 49, 1, 20}, {1, 9, 1, 20}, stride);
   }
   check({kFloat32, kFloat32}, {1, 8, 9, 17}, {1, 7, 7, 17}, 1);

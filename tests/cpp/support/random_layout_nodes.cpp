@@ -115,6 +115,18 @@ TensorId add_gather(GraphBuilder& builder, OpCode code, const Kind& kind) {
                            attributes);
 }
 
+TensorId add_scatter(GraphBuilder& builder, const Kind& kind) {
+  Random& random = builder.random;
+  const Shape shape = random_shape(random, 1);
+  const int length = random.between(1, shape.rank());
+  Shape updates = {random.between(1, 20)};
+  const TensorId indices =
+      add_random_indices(builder, Shape(shape.sizes().first(length)), {updates[0], length});
+  for (const int32_t size : shape.sizes().subspan(length)) updates.append(size);
+  const TensorId sizes = builder.integers({shape.sizes().begin(), shape.sizes().end()});
+  return builder.node(kScatterNd, {indices, builder.input(kind, updates), sizes}, kind);
+}
+
 TensorId add_embedding(GraphBuilder& builder, Kind kind) {
   Random& random = builder.random;
   const int block = random.between(1, 40);
@@ -189,6 +201,8 @@ TensorId add_random_layout_node(GraphBuilder& builder, OpCode code, DataType typ
     case kGather:
     case kGatherNd:
       return add_gather(builder, code, kind);
+    case kScatterNd:
+      return add_scatter(builder, kind);
     case kEmbeddingLookup:
       return add_embedding(builder, kind);
     case kArgMax:

@@ -32,6 +32,7 @@ DepthwisePlan::Image DepthwisePlan::image_of(RowSource source, int64_t image) co
 DepthwiseStep::DepthwiseStep(const Graph& graph, const Node& node)
     : window_(node.attributes_as<ConvAttributes>()),
       filter_(graph.input_of(node, 1).shape),
+      input_channels_(graph.input_of(node, 0).shape.last()),
       is_column_(has_column_input(graph, node)) {
   role = is_column_ ? Role::kNone : Role::kDepthwise;
   if (is_column_) {
@@ -54,8 +55,8 @@ Status DepthwiseStep::finish_building(Builder& builder, const Node& node) {
 Status DepthwiseStep::start_plan(const PlanContext& context, DepthwisePlan& plan) const {
   const Value& input = context.values[inputs[0]];
   const int64_t channels = filter_[3];
-  TWITE_REFUSE_UNLESS(input.shape[3] == channels, "its weights were packed for ", channels,
-                      " channels");
+  TWITE_REFUSE_UNLESS(input.shape[3] == input_channels_, "its weights were packed for ",
+                      input_channels_, " channels");
   const bool is_column = kHasColumnImages && is_column_;
   TWITE_REFUSE_UNLESS(!is_column || input.shape[2] == 1, kNoLongerAColumn);
   const int64_t width = input.shape[is_column ? 1 : 2];

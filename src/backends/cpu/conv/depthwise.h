@@ -58,6 +58,7 @@ class DepthwiseStep : public LayerStep {
   Shape filter_;
 
  private:
+  int64_t input_channels_;  // If they are fewer than the filter's, they come repeated.
   bool is_column_;
   double products_in_cycle_ = 1;
 };

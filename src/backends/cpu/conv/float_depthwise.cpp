@@ -3,6 +3,7 @@
 #include "backends/cpu/conv/depthwise.h"
 #include "backends/cpu/conv/hybrid.h"
 #include "backends/cpu/conv/kernels/depthwise.h"
+#include "backends/cpu/conv/repeated_channels.h"
 #include "backends/cpu/matmul/packed_matrix.h"
 
 namespace twite::internal::cpu {
@@ -72,15 +73,41 @@ StepResult build_float_depthwise(Builder& builder, const Node& node) {
   return step;
 }
 
+int64_t multiplier_of(const Graph& graph, const Node& node) {
+  return graph.input_of(node, 1).shape.last() / graph.input_of(node, 0).shape.last();
+}
+
+// For a larger one, the matrix kernel has full vectors without the copy.
+Status accepts_small_multiplier(const Graph& graph, const Node& node) {
+  const int32_t inputs = graph.input_of(node, 0).shape.last();
+  TWITE_REFUSE_UNLESS(inputs > 0 && graph.input_of(node, 1).shape.last() % inputs == 0 &&
+                          multiplier_of(graph, node) <= 4,
+                      "it has a depth multiplier of over 4");
+  return {};
+}
+
+Status accepts_multiplied(const Graph& graph, const Node& node) {
+  TWITE_TRY(accepts_layer(graph, node));
+  TWITE_TRY(accepts_small_multiplier(graph, node));
+  TWITE_REFUSE_UNLESS(multiplier_of(graph, node) > 1, "it has no depth multiplier");
+  return {};
+}
+
+// For an input that is changed first, and so must all be known.
+StepResult build_whole(Builder& builder, const Node& node) {
+  TWITE_ASSIGN(std::unique_ptr<Step> step, build_float_depthwise(builder, node));
+  static_cast<LayerStep&>(*step).role = LayerStep::Role::kNone;
+  const int64_t times = multiplier_of(builder.graph, node);
+  return times == 1 ? std::move(step) : with_repeated_channels(builder.isa, std::move(step), times);
+}
+
 Status accepts_hybrid_depthwise(const Graph& graph, const Node& node) {
   TWITE_TRY(accepts_weights(graph, node, DataType::kInt8, DataType::kFloat32));
-  return accepts_no_multiplier(graph, node);
+  return accepts_small_multiplier(graph, node);
 }
 
 StepResult build_hybrid(Builder& builder, const Node& node) {
-  TWITE_ASSIGN(std::unique_ptr<Step> step, build_float_depthwise(builder, node));
-  // Its whole input must be known before any of it is rounded.
-  static_cast<LayerStep&>(*step).role = LayerStep::Role::kNone;
+  TWITE_ASSIGN(std::unique_ptr<Step> step, build_whole(builder, node));
   return with_rounded_input(builder.isa, std::move(step));
 }
 
@@ -88,6 +115,7 @@ constexpr KernelVariant kFloatDepthwiseTable[] = {
     depthwise_variant("rounded", DataType::kFloat32, accepts_hybrid_depthwise, build_hybrid),
     depthwise_variant("float depthwise", DataType::kFloat32, accepts_depthwise,
                       build_float_depthwise),
+    depthwise_variant("repeated channels", DataType::kFloat32, accepts_multiplied, build_whole),
 };
 
 }  // namespace

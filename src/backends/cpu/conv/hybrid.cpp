@@ -36,11 +36,7 @@ class RoundingStep final : public Step {
         [=, this, task = std::move(task)](const RunContext& now) {
           Value& input = now.values[inputs[0]];
           round(input, bytes.in(now.scratch), rounded.in(now.scratch));
-          std::byte* const own =
-              std::exchange(input.data, reinterpret_cast<std::byte*>(rounded.in(now.scratch)));
-          Status status = task->run(now);
-          input.data = own;
-          return status;
+          return run_with(*task, now, input, rounded.in(now.scratch));
         },
         layout.bytes(), multiply_adds);
   }

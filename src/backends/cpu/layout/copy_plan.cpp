@@ -5,13 +5,12 @@
 
 #include "backends/cpu/direct_task.h"
 #include "backends/cpu/layout/movement.h"
-#include "backends/cpu/layout/transposition.h"
 #include "backends/shared/short_copies.h"
 
 namespace twite::internal::cpu {
 
 CopyPlan::CopyPlan(Isa isa, const StridedCopy& copy, int64_t element_bytes)
-    : unit_bytes_(element_bytes) {
+    : isa_(isa), unit_bytes_(element_bytes) {
   if (copy.count() == 0) return;
   for (const Loop& axis : copy.axes()) {
     outer_[outer_count_++] = {axis.count, axis.source_stride * element_bytes,
@@ -37,7 +36,7 @@ CopyPlan::CopyPlan(Isa isa, const StridedCopy& copy, int64_t element_bytes)
   const bool fills_lanes =
       unit_bytes_ <= 8 && std::has_single_bit(static_cast<uint64_t>(unit_bytes_)) && in_target >= 0;
   if (fills_lanes && in_source >= 0 && in_source != in_target) {
-    choose_transposition(isa, in_target, in_source);
+    choose_transposition(in_target, in_source);
   } else if (fills_lanes && outer_[in_target].source_stride == -unit_bytes_ &&
              outer_[in_target].count * unit_bytes_ >= 16) {
     kernel_ = Kernel::kReversal;
@@ -69,30 +68,76 @@ CopyPlan::Loop CopyPlan::take_loop(int index) {
   return loop;
 }
 
-void CopyPlan::choose_transposition(Isa isa, int dense_in_target, int dense_in_source) {
+void CopyPlan::choose_transposition(int dense_in_target, int dense_in_source) {
   const Loop rows = outer_[dense_in_target];
   const Loop columns = outer_[dense_in_source];
   const auto unit = static_cast<int>(unit_bytes_);
+  const auto is_of_pixels = [&](const Loop& loop) {
+    return loop.count >= kFewestWoven && loop.source_stride == columns.count * unit &&
+           loop.target_stride != unit;
+  };
   across_ = rows;
   along_ = columns;
   if (rows.count <= kMostPlanes && columns.count >= kFewestWoven &&
       columns.target_stride == rows.count * unit) {
     kernel_ = Kernel::kWeave;
-    weave_ = TWITE_KERNEL(isa, interleaver)(unit, static_cast<int>(rows.count));
+    weave_ = TWITE_KERNEL(isa_, interleaver)(unit, static_cast<int>(rows.count));
   } else if (columns.count <= kMostPlanes && rows.count >= kFewestWoven &&
              rows.source_stride == columns.count * unit) {
     kernel_ = Kernel::kWeave;
-    weave_ = TWITE_KERNEL(isa, deinterleaver)(unit, static_cast<int>(columns.count));
+    weave_ = TWITE_KERNEL(isa_, deinterleaver)(unit, static_cast<int>(columns.count));
     std::swap(across_, along_);
   } else if (std::min(rows.count, columns.count) * unit >= 16) {
-    lines_ = line_transposition(traits_of(isa).lanes, unit, std::min(rows.count, columns.count));
+    lines_ = line_transposition(traits_of(isa_).lanes, unit, std::min(rows.count, columns.count));
     kernel_ = lines_ != nullptr ? Kernel::kLines : Kernel::kTransposition;
+  } else if (rows.count * unit >= 16 && std::any_of(outer_, outer_ + outer_count_, is_of_pixels)) {
+    kernel_ = Kernel::kPixels;
+    channels_ = columns;
   } else {
     across_ = {};
     return;
   }
   take_loop(std::max(dense_in_target, dense_in_source));
   take_loop(std::min(dense_in_target, dense_in_source));
+  if (kernel_ == Kernel::kPixels)
+    along_ = take_loop(std::find_if(outer_, outer_ + outer_count_, is_of_pixels) - outer_);
+}
+
+void CopyPlan::transpose_units(TargetRows target, SourceRows source, int64_t rows,
+                               int64_t columns) const {
+#if defined(__x86_64__)
+  if (isa_ != Isa::kPortable && unit_bytes_ == 1 && rows >= 64 && columns >= 16) {
+    return transpose_bytes_by_lines<Isa::kAvx2>(target.data, target.stride, source.data,
+                                                source.stride, rows, columns);
+  }
+#endif
+  transpose(target, source, rows, columns, static_cast<int>(unit_bytes_));
+}
+
+// Pixels too short to transpose are taken several at once, and their channels sorted out after.
+void CopyPlan::move_pixels(const std::byte* source, std::byte* target, int64_t count) const {
+  constexpr int64_t kSide = 64;
+  std::byte turned[kSide][kSide];
+  const int64_t height = kSide / unit_bytes_;
+  const int64_t pixels = kSide / channels_.count;
+  for (int64_t top = 0; top < across_.count; top += height) {
+    const int64_t rows = std::min(height, across_.count - top);
+    for (int64_t first = 0; first < count; first += pixels) {
+      const int64_t end = std::min(first + pixels, count);
+      transpose_units({turned[0], kSide},
+                      {source + top * across_.source_stride + first * along_.source_stride,
+                       across_.source_stride},
+                      rows, (end - first) * channels_.count);
+      with_copy_of(rows * unit_bytes_, [&](auto copy) {
+        const auto* line = turned;
+        for (int64_t pixel = first; pixel < end; ++pixel) {
+          std::byte* const to = target + top * unit_bytes_ + pixel * along_.target_stride;
+          for (int64_t c = 0; c < channels_.count; ++c)
+            copy(to + c * channels_.target_stride, *line++);
+        }
+      });
+    }
+  }
 }
 
 void CopyPlan::run(const std::byte* source, std::byte* target, ThreadPool& pool) const {
@@ -109,14 +154,20 @@ void CopyPlan::run(const std::byte* source, std::byte* target, ThreadPool& pool)
   });
 }
 
+// A transposition's parts start on whole squares.
+int64_t CopyPlan::start_of(int64_t part) const {
+  const int64_t side = kernel_ >= Kernel::kTransposition && part < parts_ ? 16 : 1;
+  return along_.count * part / parts_ / side * side;
+}
+
 void CopyPlan::run_blocks(const std::byte* source, std::byte* target, int64_t first,
                           int64_t end) const {
   const Loop last = outer_count_ > 0 ? outer_[outer_count_ - 1] : Loop{};
   // Parts go outside the last loop, which is short if it lay inside `along_`.
   while (first < end) {
     const int64_t part = first / last.count % parts_;
-    const int64_t start = along_.count * part / parts_;
-    const int64_t count = along_.count * (part + 1) / parts_ - start;
+    const int64_t start = start_of(part);
+    const int64_t count = start_of(part + 1) - start;
     int64_t from = start * along_.source_stride;
     int64_t to = start * along_.target_stride;
     int64_t rest = first / last.count / parts_;
@@ -160,8 +211,10 @@ void CopyPlan::move_block(const std::byte* source, std::byte* target, int64_t co
       return lines_(target, along.target_stride, source, across.source_stride, across.count, count,
                     0);
     case Kernel::kTransposition:
-      return transpose({target, along.target_stride}, {source, across.source_stride}, across.count,
-                       count, static_cast<int>(unit_bytes_));
+      return transpose_units({target, along.target_stride}, {source, across.source_stride},
+                             across.count, count);
+    case Kernel::kPixels:
+      return move_pixels(source, target, count);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/layout/kernels/line_transposition.h"
 #include "backends/cpu/layout/kernels/weave.h"
+#include "backends/cpu/layout/transposition.h"
 #include "backends/shared/strided_copy.h"
 #include "base/thread_pool.h"
 
@@ -18,17 +19,22 @@ class CopyPlan {
   using Loop = StridedCopy::Axis;  // With strides in bytes.
 
   // What moves a block, which is `across_` by a part of `along_`.
-  enum class Kernel : uint8_t { kPieces, kWeave, kReversal, kTransposition, kLines };
+  enum class Kernel : uint8_t { kPieces, kWeave, kReversal, kTransposition, kLines, kPixels };
 
   Loop take_loop(int index);
-  void choose_transposition(Isa isa, int dense_in_target, int dense_in_source);
+  void choose_transposition(int dense_in_target, int dense_in_source);
+  int64_t start_of(int64_t part) const;
   void run_blocks(const std::byte* source, std::byte* target, int64_t first, int64_t end) const;
   void move_block(const std::byte* source, std::byte* target, int64_t count) const;
+  void move_pixels(const std::byte* source, std::byte* target, int64_t count) const;
+  void transpose_units(TargetRows target, SourceRows source, int64_t rows, int64_t columns) const;
 
+  Isa isa_;
   Loop outer_[2 * kMaxRank + 2];  // Outermost first.
   int outer_count_ = 0;
   Loop along_;
   Loop across_;
+  Loop channels_;       // Within each step of `along_`, for kPixels.
   int64_t unit_bytes_;  // What is consecutive on both sides.
   int64_t parts_ = 1;   // Of `along_`.
   int64_t blocks_ = 0;

@@ -1,11 +1,10 @@
-// GATHER, GATHER_ND and EMBEDDING_LOOKUP. All the indices are checked and numbered first, which
-// leaves a loop that only copies.
+// GATHER, GATHER_ND and EMBEDDING_LOOKUP.
 #include <algorithm>
 
 #include "backends/cpu/direct_task.h"
 #include "backends/cpu/layout/movement.h"
+#include "backends/cpu/layout/picked_cells.h"
 #include "backends/cpu/pointwise/kernels/strips.h"
-#include "backends/shared/checked_index.h"
 #include "backends/shared/short_copies.h"
 #include "graph/constants.h"
 #include "graph/features.h"
@@ -23,34 +22,6 @@ struct Extent {
   int64_t picks = 0;
   int64_t cell_bytes = 0;
 };
-
-// Numbers the cell that each group of indices picks, and tells whether all of them exist.
-template <class Index>
-bool number_cells(const Index* indices, const Shape& indexed, std::span<uint64_t> cells) {
-  bool fit = true;
-  std::fill(cells.begin(), cells.end(), 0);
-  for (int axis = 0; axis < indexed.rank(); ++axis) {
-    const auto size = static_cast<uint64_t>(indexed[axis]);
-    const Index* next = indices + axis;
-    for (uint64_t& cell : cells) {
-      const auto index = static_cast<uint64_t>(int64_t{*next});
-      fit &= index < size;
-      cell = cell * size + index;
-      next += indexed.rank();
-    }
-  }
-  return fit;
-}
-
-Status pick_cells(const Value& indices, const Shape& indexed, std::span<uint64_t> cells) {
-  const bool fit = indices.type() == DataType::kInt32
-                       ? number_cells(data_of<int32_t>(indices), indexed, cells)
-                       : number_cells(data_of<int64_t>(indices), indexed, cells);
-  for (int64_t i = 0; !fit && i < std::ssize(cells); ++i) {
-    TWITE_TRY(checked_slice(indices, i * indexed.rank(), indexed.rank(), indexed).status());
-  }
-  return {};
-}
 
 // Its inputs are the indices, and the table unless that is read as it is stored.
 class GatherStep final : public Step {

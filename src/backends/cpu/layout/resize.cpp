@@ -80,13 +80,17 @@ class BilinearStep final : public Step {
     const auto widened = [&](int64_t row) {
       float* slot = spare + (1 + row % 2) * plan.room;
       if (std::exchange(held[row % 2], row) == row) return slot;
-      if (decode_ == nullptr) {
-        std::copy_n(data_of<float>(input) + row * input_length, input_length, spare);
-      } else {
+      const float* pixels = spare;
+      if (decode_ != nullptr) {
         decode_(spare, data_of<uint8_t>(input) + row * input_length * element_bytes, input_length,
                 decoding_);
+      } else if ((row + 1) * input_length + kMostLanes <= input.count()) {
+        pixels = data_of<float>(input) + row * input_length;
+      } else {
+        // The kernel would read past the tensor's end.
+        std::copy_n(data_of<float>(input) + row * input_length, input_length, spare);
       }
-      interpolate_(slot, spare, plan.columns.as<Sample>(), width, channels);
+      interpolate_(slot, pixels, plan.columns.as<Sample>(), width, channels);
       return slot;
     };
     for (int64_t row = share.first; row < share.end; ++row) {

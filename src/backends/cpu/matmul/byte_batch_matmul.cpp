@@ -8,6 +8,7 @@
 #include "backends/cpu/layout/transposition.h"
 #include "backends/cpu/matmul/batch_product.h"
 #include "backends/cpu/matmul/byte_sums.h"
+#include "backends/cpu/matmul/dot_products.h"
 #include "backends/cpu/matmul/kernels/dot/deep_sums.h"
 #include "backends/cpu/matmul/layer.h"
 #include "backends/cpu/matmul/panel_packer.h"
@@ -176,14 +177,18 @@ class ByteProductStep final : public Step {
         scale_(scale_of_sums(builder.graph, node, 0)) {
     builder.take(*this, node);
     inputs = node.inputs;
-    narrowing_ = narrowing_of(builder.graph.output_of(node), fuse_clamp(builder, *this));
+    range_ = fuse_clamp(builder, *this);
     kernel = builder.kernel_name(builder.graph.output_of(node).type, "batch matmul");
   }
 
   TaskResult plan(const PlanContext& context) const override {
     if (context.values[outputs[0]].count() == 0) return make_idle_task(context);
+    const TensorDecl& output = *context.values[outputs[0]].decl;
+    if (suits_dot_products(context, *this, attributes_))
+      return plan_dot_products(context, *this, attributes_, isa_, scale_,
+                               encoding_of(output, range_));
     auto task = std::make_unique<ByteProductTask>(*this, attributes_);
-    TWITE_TRY(task->plan(context, isa_, scale_, narrowing_));
+    TWITE_TRY(task->plan(context, isa_, scale_, narrowing_of(output, range_)));
     return task;
   }
 
@@ -191,7 +196,7 @@ class ByteProductStep final : public Step {
   Isa isa_;
   const BatchMatMulAttributes& attributes_;
   float scale_;
-  Narrowing narrowing_;
+  Range range_;
 };
 
 Status accepts_byte_product(const Graph& graph, const Node& node) {

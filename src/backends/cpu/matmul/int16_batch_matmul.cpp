@@ -3,10 +3,10 @@
 
 #include "backends/cpu/direct_task.h"
 #include "backends/cpu/matmul/batch_product.h"
+#include "backends/cpu/matmul/dot_products.h"
 #include "backends/cpu/matmul/kernels/exact_matrix.h"
 #include "backends/cpu/pointwise/quantization.h"
 #include "backends/shared/fixed_point.h"
-#include "base/bit_cast.h"
 
 namespace twite::internal::cpu {
 namespace {
@@ -14,7 +14,8 @@ namespace {
 class Int16ProductStep final : public Step {
  public:
   Int16ProductStep(Builder& builder, const Node& node)
-      : attributes_(node.attributes_as<BatchMatMulAttributes>()),
+      : isa_(builder.isa),
+        attributes_(node.attributes_as<BatchMatMulAttributes>()),
         multiply_(TWITE_KERNEL(builder.isa, multiply_doubles)) {
     const Graph& graph = builder.graph;
     // TFLite's multiplier has only 16 bits.
@@ -31,6 +32,8 @@ class Int16ProductStep final : public Step {
     const Shape& left = context.values[inputs[0]].shape;
     const Shape& output = context.values[outputs[0]].shape;
     if (output.count() == 0) return make_idle_task(context);
+    if (suits_dot_products(context, *this, attributes_))
+      return plan_dot_products(context, *this, attributes_, isa_, factor_, encoding_);
     Plan plan = {
         .batches = batch_axes(output),
         .left = broadcast_strides(left),
@@ -88,22 +91,6 @@ class Int16ProductStep final : public Step {
     }
   }
 
-  // It uses each element of the matrix once, which would not repay turning that.
-  void multiply_lone_row(double* sums, const Plan& plan, std::span<Value> values, int64_t left,
-                         int64_t right) const {
-    const int16_t* const row = data_of<int16_t>(values[inputs[0]]) + left;
-    const int64_t row_zero = values[inputs[0]].quantization().zero_point();
-    const int64_t column_zero = values[inputs[1]].quantization().zero_point();
-    for (int64_t n = 0; n < plan.columns; ++n) {
-      const int16_t* const column =
-          data_of<int16_t>(values[inputs[1]]) + right + n * plan.right.column;
-      int64_t sum = 0;
-      for (int64_t k = 0; k < plan.depth; ++k)
-        sum += (row[k] - row_zero) * (column[k] - column_zero);
-      sums[n] = static_cast<double>(sum);
-    }
-  }
-
   void run(const Plan& plan, std::span<Value> values, const Share& share) const {
     double* const matrix = plan.matrix.in(share.scratch);
     double* const block = plan.block.in(share.scratch);
@@ -121,24 +108,17 @@ class Int16ProductStep final : public Step {
         widen_row(block + m * plan.depth, values[inputs[0]], left + (row + m) * plan.left.row,
                   plan.left.column, plan.depth);
       }
-      if (plan.rows == 1 && plan.right.row == 1) {
-        multiply_lone_row(sums, plan, values, left, right);
-      } else {
-        if (std::exchange(held, right) != right)
-          widen_matrix(matrix, plan, values[inputs[1]], right);
-        multiply_(sums, block, matrix, plan.depth, plan.padded_columns, plan.columns);
-      }
+      if (std::exchange(held, right) != right) widen_matrix(matrix, plan, values[inputs[1]], right);
+      multiply_(sums, block, matrix, plan.depth, plan.padded_columns, plan.columns);
       for (int64_t m = 0; m < count; ++m, ++unit) {
         for (const double sum : std::span(sums + m * plan.padded_columns, plan.columns)) {
-          const double steps =
-              std::clamp<double>(sum * factor_, encoding_.lowest, encoding_.highest);
-          *output++ = static_cast<int16_t>(
-              bit_cast<int32_t>(static_cast<float>(steps + encoding_.rounder)));
+          *output++ = static_cast<int16_t>(round_sum(sum * factor_, encoding_));
         }
       }
     }
   }
 
+  Isa isa_;
   const BatchMatMulAttributes& attributes_;
   void (*multiply_)(double*, const double*, const double*, int64_t, int64_t, int64_t);
   double factor_;

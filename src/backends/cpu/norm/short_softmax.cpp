@@ -1,6 +1,7 @@
 #include "backends/cpu/norm/kernels/short_softmax.h"
 
 #include <algorithm>
+#include <array>
 
 #include "backends/cpu/norm/softmax.h"
 #include "backends/cpu/tasks.h"
@@ -10,25 +11,31 @@
 namespace twite::internal::cpu {
 namespace {
 
-// Parts of vectors would take longer.
-constexpr int64_t kFewElements = 4;
-
-void softmax_of_few(int16_t* output, const int16_t* input, int64_t length,
+template <int Length>
+void softmax_of_few(int16_t* output, const int16_t* input, int64_t rows,
                     const ShortExponentials& terms) {
-  const int32_t peak = *std::max_element(input, input + length);
-  int32_t weights[kFewElements];
-  int64_t sum = 0;
-  for (int64_t i = 0; i < length; ++i) {
-    const int64_t x = rescale(input[i] - peak, terms.to_table);
-    sum += weights[i] = interpolate(terms.knots, saturate<int16_t>(x + INT16_MAX));
-  }
-  const RowInverse inverse = invert_row_sum(sum);
-  for (int64_t i = 0; i < length; ++i) {
-    const int64_t product = int64_t{weights[i]} * inverse.factor;
-    output[i] =
-        saturate<int16_t>((product + (int64_t{1} << (inverse.places - 1))) >> inverse.places);
+  const Multiplier to_table = terms.to_table;
+  for (; rows > 0; --rows, input += Length, output += Length) {
+    int32_t peak = input[0];
+    for (int i = 1; i < Length; ++i) peak = std::max<int32_t>(peak, input[i]);
+    int32_t weights[Length];
+    int64_t sum = 0;
+    for (int i = 0; i < Length; ++i) {
+      const int64_t x = rescale(input[i] - peak, to_table);
+      sum += weights[i] = interpolate(terms.knots, saturate<int16_t>(x + INT16_MAX));
+    }
+    const RowInverse inverse = invert_row_sum(sum);
+    for (int i = 0; i < Length; ++i) {
+      const int64_t product = int64_t{weights[i]} * inverse.factor;
+      output[i] =
+          saturate<int16_t>((product + (int64_t{1} << (inverse.places - 1))) >> inverse.places);
+    }
   }
 }
+
+// Parts of vectors would take longer.
+constexpr std::array kOfFew = {softmax_of_few<1>, softmax_of_few<2>, softmax_of_few<3>,
+                               softmax_of_few<4>};
 
 class ShortSoftmaxStep final : public Step {
  public:
@@ -47,11 +54,14 @@ class ShortSoftmaxStep final : public Step {
     const int64_t length = input.shape.last();
     return make_task(context, {input.count() / length, 2.0 * static_cast<double>(input.count())},
                      [this, length](std::span<Value> values, const Share& share) {
-                       for (int64_t row = share.first; row < share.end; ++row) {
-                         (length <= kFewElements ? softmax_of_few : function_)(
-                             data_of<int16_t>(values[outputs[0]]) + row * length,
-                             data_of<int16_t>(values[inputs[0]]) + row * length, length, terms_);
-                       }
+                       int16_t* output =
+                           data_of<int16_t>(values[outputs[0]]) + share.first * length;
+                       int16_t* row = data_of<int16_t>(values[inputs[0]]) + share.first * length;
+                       int64_t rows = share.end - share.first;
+                       if (length <= std::ssize(kOfFew))
+                         return kOfFew[length - 1](output, row, rows, terms_);
+                       for (; rows > 0; --rows, output += length, row += length)
+                         function_(output, row, length, terms_);
                      });
   }
 

@@ -5,40 +5,74 @@
 #include <cmath>
 
 #include "backends/cpu/pointwise/kernels/byte_pairs.h"
+#include "backends/cpu/pointwise/kernels/int16.h"
 #include "backends/cpu/pointwise/operand.h"
 
 namespace twite::internal::cpu {
 namespace {
 
-template <class Operation>
+// Calls combine(output, a, b, count) on strips of elements of type T.
+template <class T, class Combine>
 TaskResult plan_strips(const PlanContext& context, Isa isa, const Node& node, TensorId output,
-                       const Operation& operation) {
+                       const Combine& combine) {
   constexpr int64_t kUnit = Buffer::kAlignment;
+  constexpr int64_t kStripBytes = kStripRoom * sizeof(T);
   const Shape& shape = context.values[output].shape;
   const int64_t count = shape.count();
-  const std::array operands = {Operand(isa, context.values[node.inputs[0]].shape, shape, 1),
-                               Operand(isa, context.values[node.inputs[1]].shape, shape, 1)};
+  const std::array operands = {
+      Operand(isa, context.values[node.inputs[0]].shape, shape, sizeof(T)),
+      Operand(isa, context.values[node.inputs[1]].shape, shape, sizeof(T))};
   // Each has room for a strip, and then for what it prepares.
   const int64_t room =
-      kStripRoom + std::max(operands[0].prepared_bytes(), operands[1].prepared_bytes());
+      kStripBytes + std::max(operands[0].prepared_bytes(), operands[1].prepared_bytes());
   const Workload load = {divide_up(count, kUnit), static_cast<double>(count) / 3,
                          static_cast<size_t>(round_up(2 * room, kUnit))};
-  const auto combine = TWITE_KERNEL(isa, combine_bytes, Operation);
   return make_task(context, load, [=, &node](std::span<Value> values, const Share& share) {
     const int64_t end = std::min(share.end * kUnit, count);
-    for (int64_t first = share.first * kUnit; first < end; first += kStrip) {
-      const int64_t length = std::min(kStrip, end - first);
-      const uint8_t* strips[2];
+    const int64_t longest = operands[0].is_broadcast() || operands[1].is_broadcast() ? kStrip : end;
+    for (int64_t first = share.first * kUnit; first < end; first += longest) {
+      const int64_t length = std::min(longest, end - first);
+      const T* strips[2];
       for (int i = 0; i < 2; ++i) {
         const std::byte* const data = values[node.inputs[i]].data;
         std::byte* const strip = share.scratch + i * room;
-        if (first == share.first * kUnit) operands[i].prepare(data, strip + kStripRoom);
-        strips[i] = reinterpret_cast<const uint8_t*>(
-            operands[i].read(data, strip + kStripRoom, first, length, strip));
+        if (first == share.first * kUnit) operands[i].prepare(data, strip + kStripBytes);
+        strips[i] = reinterpret_cast<const T*>(
+            operands[i].read(data, strip + kStripBytes, first, length, strip));
       }
-      combine({data_of<uint8_t>(values[output]) + first, strips[0], strips[1], length}, operation);
+      combine(data_of<T>(values[output]) + first, strips[0], strips[1], length);
     }
   });
+}
+
+template <class Operation>
+TaskResult plan_bytes(const PlanContext& context, Isa isa, const Node& node, TensorId output,
+                      const Operation& operation) {
+  return plan_strips<uint8_t>(context, isa, node, output,
+                              [operation, combine = TWITE_KERNEL(isa, combine_bytes, Operation)](
+                                  uint8_t* to, const uint8_t* a, const uint8_t* b, int64_t count) {
+                                combine({to, a, b, count}, operation);
+                              });
+}
+
+TaskResult plan_shorts(const PlanContext& context, Isa isa, const Graph& graph, const Node& node,
+                       TensorId output, Range range) {
+  float factors[2];
+  for (int i = 0; i < 2; ++i) {
+    const TensorDecl& input = graph.input_of(node, i);
+    factors[i] = input.quantization.scale() / graph.output_of(node).quantization.scale();
+    // With a larger factor, the rounding of a product would show where the two cancel.
+    if (node.code == OpCode::kMul || input.type != DataType::kInt16 ||
+        input.quantization.zero_point() != 0 || factors[i] > 64) {
+      return std::unique_ptr<Task>();
+    }
+  }
+  const ShortSum sum = {factors[0], node.code == OpCode::kSub ? -factors[1] : factors[1],
+                        encoding_of(graph.output_of(node), range)};
+  return plan_strips<int16_t>(
+      context, isa, node, output,
+      [sum, add = TWITE_KERNEL(isa, add_shorts)](int16_t* to, const int16_t* a, const int16_t* b,
+                                                 int64_t count) { add(to, a, b, count, sum); });
 }
 
 }  // namespace
@@ -84,14 +118,18 @@ ByteProduct byte_product_of(const Graph& graph, const Node& node, TensorId a, Ra
 
 TaskResult plan_byte_pair(const PlanContext& context, Isa isa, const Graph& graph, const Node& node,
                           TensorId output, Range range) {
+  if constexpr (build_has(DataType::kInt16)) {
+    if (graph.output_of(node).type == DataType::kInt16)
+      return plan_shorts(context, isa, graph, node, output, range);
+  }
   constexpr bool kHasProducts = build_runs(OpCode::kMul, kByteTypes);
   if (kHasProducts && node.code == OpCode::kMul) {
-    return plan_strips(context, isa, node, output,
-                       byte_product_of(graph, node, node.inputs[0], range));
+    return plan_bytes(context, isa, node, output,
+                      byte_product_of(graph, node, node.inputs[0], range));
   }
   const std::optional<ByteSum> sum = byte_sum_of(graph, node, node.inputs[0], range);
   if (!sum) return std::unique_ptr<Task>();
-  return plan_strips(context, isa, node, output, *sum);
+  return plan_bytes(context, isa, node, output, *sum);
 }
 
 }  // namespace twite::internal::cpu

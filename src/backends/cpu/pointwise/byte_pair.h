@@ -1,5 +1,5 @@
-// ADD, SUB and MUL of two 8-bit tensors, for the scales that
-// pointwise/kernels/byte_pairs.h takes.
+// ADD, SUB and MUL of two quantized tensors in one pass, for the types and scales that have a
+// kernel.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,7 @@ std::optional<ByteSum> byte_sum_of(const Graph& graph, const Node& node, TensorI
 // For a MUL whose first operand is `a`.
 ByteProduct byte_product_of(const Graph& graph, const Node& node, TensorId a, Range range);
 
-// Null if its scales are too far apart. The result goes to `output`, clamped to `range`.
+// Null if there is no such kernel. The result goes to `output`, clamped to `range`.
 TaskResult plan_byte_pair(const PlanContext& context, Isa isa, const Graph& graph, const Node& node,
                           TensorId output, Range range);
 

@@ -28,6 +28,14 @@ TypedFunction cast_function(Isa isa, DataType to) {
   return to == DataType::kInt64 ? cast_function<In, int64_t>(isa) : cast_function<In, float>(isa);
 }
 
+// A caller may give any byte but 0 for true. For a type that is no wider integer, it gives bytes.
+TypedFunction truth_function(Isa isa, DataType to) {
+  if (to == DataType::kInt16) return TWITE_KERNEL(isa, map_typed, Typed::kIsTrue, uint8_t, int16_t);
+  if (to == DataType::kInt32) return TWITE_KERNEL(isa, map_typed, Typed::kIsTrue, uint8_t, int32_t);
+  if (to == DataType::kInt64) return TWITE_KERNEL(isa, map_typed, Typed::kIsTrue, uint8_t, int64_t);
+  return cast_function<uint8_t>(isa, DataType::kBool);
+}
+
 template <class In>
 StepResult build_cast(Builder& builder, const Node& node) {
   const Isa isa = builder.isa;
@@ -38,9 +46,8 @@ StepResult build_cast(Builder& builder, const Node& node) {
     step->stages.push_back(TWITE_KERNEL(isa, map_typed, Typed::kFromHalf, uint16_t, float));
     from = DataType::kFloat32;
   } else if (from == DataType::kBool) {
-    // A caller may give any byte but 0 for true.
-    step->stages.push_back(cast_function<uint8_t>(isa, DataType::kBool));
-    from = kByteTypes.contains(to) ? to : from;
+    step->stages.push_back(truth_function(isa, to));
+    from = TypeSet{kQuantizedTypes, kIndexTypes}.contains(to) ? to : from;
   }
   const DataType via = to == DataType::kFloat16 ? DataType::kFloat32 : to;
   if (from != via) step->stages.push_back(cast_function<In>(isa, via));

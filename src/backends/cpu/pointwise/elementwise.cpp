@@ -67,7 +67,7 @@ class ElementwiseStep final : public Step {
   }
 
   std::vector<Link> links;
-  const Node* byte_pair = nullptr;  // The only link, if it combines two tensors of bytes.
+  const Node* byte_pair = nullptr;  // The only link, if it combines two quantized tensors.
 
  private:
   // Threads divide the output at multiples of this, so that they share no cache line.
@@ -84,11 +84,15 @@ class ElementwiseStep final : public Step {
   void run(std::span<const Source> sources, std::span<Value> values, int64_t first, int64_t end,
            std::byte* bytes) const {
     auto* const scratch = reinterpret_cast<float*>(bytes);
+    size_t passes = links.size() + (encode_ != nullptr ? 1 : 0);
     for (const Source& source : sources) {
       source.operand.prepare(values[source.id].data, bytes + source.prepared_at);
+      passes += (source.decode != nullptr ? 1 : 0) + (source.operand.is_broadcast() ? 1 : 0);
     }
-    for (; first < end; first += kStrip) {
-      const int64_t count = std::min(kStrip, end - first);
+    // A lone pass needs no scratch, but a sine reads its strip twice.
+    const int64_t longest = passes == 1 ? 16 * kStrip : kStrip;
+    for (; first < end; first += longest) {
+      const int64_t count = std::min(longest, end - first);
       const auto read = [&](const Source& source, float* strip) -> const float* {
         // Integers are gathered at the strip's end, which decoding reads before it writes.
         const int64_t skipped =
@@ -254,7 +258,7 @@ StepResult finish_chain(Builder& builder, std::unique_ptr<ElementwiseStep> step,
 
   const TensorDecl& output = graph.tensors[step->outputs[0]];
   if (output.type != DataType::kFloat32) step->encode_as(output, fuse_clamp(builder, *step));
-  if (kByteTypes.contains(output.type) && graph.output_of(first).type == output.type &&
+  if (kQuantizedTypes.contains(output.type) && graph.output_of(first).type == output.type &&
       (first.code == OpCode::kAdd || first.code == OpCode::kSub || first.code == OpCode::kMul)) {
     step->byte_pair = &first;
   }
@@ -324,7 +328,8 @@ float exponent_of(const Graph& graph, const Node& node) {
 
 Status accepts_small_power(const Graph& graph, const Node& node) {
   const float exponent = exponent_of(graph, node);
-  TWITE_REFUSE_UNLESS(exponent == 2 || exponent == 3, "its exponent is not 2 or 3");
+  TWITE_REFUSE_UNLESS(exponent == 0.5F || exponent == 2 || exponent == 3,
+                      "its exponent is not 0.5, 2 or 3");
   return {};
 }
 
@@ -332,8 +337,10 @@ StepResult build_small_power(Builder& builder, const Node& node) {
   auto step = std::make_unique<ElementwiseStep>(builder.isa, builder.graph);
   builder.take(*step, node);
   step->inputs = {node.inputs[0]};
-  step->links = {{TWITE_KERNEL(builder.isa, apply, Function::kSquare)}};
-  if (exponent_of(builder.graph, node) == 3)
+  const float exponent = exponent_of(builder.graph, node);
+  step->links = {{exponent < 1 ? TWITE_KERNEL(builder.isa, apply, Function::kHalfPower)
+                               : TWITE_KERNEL(builder.isa, apply, Function::kSquare)}};
+  if (exponent == 3)
     step->links.push_back({TWITE_KERNEL(builder.isa, apply, Function::kMultiply), {}, 0});
   return finish_chain(builder, std::move(step), node);
 }

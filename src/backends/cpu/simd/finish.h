@@ -82,8 +82,12 @@ TWITE_INLINE void finish_channel(Floats sums, const Epilogue& epilogue, int64_t 
   float lanes[kLanes] = {};
   if (epilogue.residual != nullptr && channel < epilogue.residual_channels) {
     const auto* residual = static_cast<const float*>(epilogue.residual) + channel;
-    for (int i = 0; i < count; ++i) lanes[i] = residual[(pixel + i) * epilogue.residual_channels];
-    sums += load(lanes);
+    if (epilogue.residual_channels == 1) {
+      sums += load_up_to(residual + pixel, count);
+    } else {
+      for (int i = 0; i < count; ++i) lanes[i] = residual[(pixel + i) * epilogue.residual_channels];
+      sums += load(lanes);
+    }
   }
   Floats tile[1][1] = {{sums}};
   apply_curve(tile, epilogue,

@@ -27,6 +27,7 @@ struct FloatArithmetic : RowByRow<Products> {
   static constexpr int kLaneDepth = Products::kDepth;
   static constexpr int kSpareRegisters = 1;  // For a row's element.
   static constexpr bool kOverlaps = true;
+  static constexpr bool kFinishesChannels = true;
 
   TWITE_INLINE static Sums start(const MatrixJob& job, int64_t channel) {
     return load(static_cast<const float*>(job.bias) + channel);
@@ -38,19 +39,10 @@ struct FloatArithmetic : RowByRow<Products> {
     finish_floats<Partial>(sums, *job.epilogue, place);
   }
 
-  // Each row's lanes are added up into one lane, so that a channel is finished for all at once.
-  template <int Rows>
-  TWITE_INLINE static void finish_narrow(const Sums (&sums)[Rows], const MatrixJob& job,
-                                         const TilePlace<1>& place, int channel) {
-    constexpr int kAtOnce = lesser(Rows, kLanes);
-    const int64_t at = place.channel[0] + channel;
-    TWITE_UNROLL for (int first = 0; first < Rows; first += kAtOnce) {
-      if (first > 0 && first >= place.rows) break;
-      Sums rows[kLanes] = {};
-      TWITE_UNROLL for (int m = 0; m < kAtOnce; ++m) rows[m] = sums[first + m];
-      finish_channel(sum_each(rows) + static_cast<const float*>(job.bias)[at], *job.epilogue,
-                     place.pixel + first, lesser(place.rows - first, kLanes), at);
-    }
+  TWITE_INLINE static void finish_pixels(Sums sums, const MatrixJob& job, int64_t pixel, int count,
+                                         int64_t channel) {
+    finish_channel(sums + static_cast<const float*>(job.bias)[channel], *job.epilogue, pixel, count,
+                   channel);
   }
 };
 

@@ -49,8 +49,15 @@ TWITE_INLINE Ints rank_of_size(Floats x) {
 
 TWITE_INLINE bool has_subnormal(Ints ranks) { return is_any(ranks < INT32_MIN + 0xffffff); }
 
+// Positive normal numbers come last in this one.
+TWITE_INLINE Ints rank_of_sign(Floats x) {
+  return wrapping_add(bit_cast<Ints>(x), splat(0x800000));
+}
+
+TWITE_INLINE bool has_other_than_positive_normal(Ints ranks) { return is_any(ranks < 0x1000000); }
+
 TWITE_INLINE bool are_positive_and_normal(Floats x) {
-  return !is_any(wrapping_add(bit_cast<Ints>(x), splat(0x800000)) < 0x1000000);
+  return !has_other_than_positive_normal(rank_of_sign(x));
 }
 
 TWITE_INLINE Floats root(Floats x) {
@@ -58,6 +65,17 @@ TWITE_INLINE Floats root(Floats x) {
     return square_root(x);
   const Normalized normal(x);
   return square_root(normal.value) * normal.if_raised(0x1p-12F);
+}
+
+TWITE_INLINE Floats inverse_root_of_normal(Floats x) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  // The estimate has only 12 bits, so it takes a second term.
+  const Floats estimate = _mm256_rsqrt_ps(x);
+  const Floats error = multiply_add(x * estimate, -estimate, splat(1.0F));
+  return multiply_add(estimate * error, multiply_add(error, splat(0.375F), splat(0.5F)), estimate);
+#else
+  return 1.0F / square_root(x);
+#endif
 }
 
 TWITE_INLINE Floats inverse_root(Floats x) {
@@ -69,11 +87,8 @@ TWITE_INLINE Floats inverse_root(Floats x) {
   const Floats better = multiply_add(estimate * 0.5F, error, estimate);
   return select(is_nan(better), estimate, better) * normal.if_raised(0x1p12F);
 #elif defined(__AVX2__)
-  // The estimate has only 12 bits, so it takes a second term. Each lane's result is its own.
-  const Floats estimate = _mm256_rsqrt_ps(x);
-  const Floats error = multiply_add(x * estimate, -estimate, splat(1.0F));
-  const Floats better =
-      multiply_add(estimate * error, multiply_add(error, splat(0.375F), splat(0.5F)), estimate);
+  // Each lane's result is its own.
+  const Floats better = inverse_root_of_normal(x);
   if (are_positive_and_normal(x)) [[likely]]
     return better;
   return select((x >= 0x1p-126F) & (x < kInfinity), better, 1.0F / root(x));
@@ -99,6 +114,11 @@ TWITE_INLINE Floats polynomial(Floats x, float highest, Lower... lower) {
   return sum;
 }
 
+// e^x - 1, for x of up to half of ln 2 in size.
+TWITE_INLINE Floats expm1_of_small(Floats x) {
+  return multiply_add(x * x, polynomial(x, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F), x);
+}
+
 // e^x as 2^power * (1 + excess).
 struct ExpParts {
   Ints power;
@@ -113,9 +133,8 @@ TWITE_INLINE ExpParts exp_parts(Floats x) {
   const Floats power = shifted - kRounder;
   const Floats rest =
       multiply_add(power, splat(-kLn2Low), multiply_add(power, splat(-kLn2High), x));
-  const Floats tail = polynomial(rest, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F);
   return {wrapping_add(bit_cast<Ints>(shifted), splat(-bit_cast<int32_t>(kRounder))),
-          multiply_add(rest * rest, tail, rest)};
+          expm1_of_small(rest)};
 }
 
 TWITE_INLINE Floats two_to_the(Ints power) {
@@ -141,11 +160,14 @@ TWITE_INLINE Floats exp2_of_negative(Floats x) {
 #endif
 }
 
-// e^x - 1, for x up to 0.
+// e^x - 1, for x up to 0. One part of ln 2 is enough, since its error shrinks with the power.
 TWITE_INLINE Floats expm1_of_negative(Floats x) {
-  const ExpParts parts = exp_parts(max(splat(-20.0F), x));
-  const Floats scale = two_to_the(parts.power);
-  return multiply_add(scale, parts.excess, scale - 1.0F);
+  constexpr float kBiasedRounder = kRounder + 127;
+  x = max(splat(-20.0F), x);
+  const Floats shifted = multiply_add(x, splat(1.44269504F), splat(kBiasedRounder));
+  const Floats rest = multiply_add(shifted - kBiasedRounder, splat(-0.69314718F), x);
+  const auto scale = bit_cast<Floats>(bit_cast<Unsigneds>(shifted) << 23);
+  return multiply_add(scale, expm1_of_small(rest), scale - 1.0F);
 }
 
 TWITE_INLINE Floats exponential(Floats x) {
@@ -193,14 +215,20 @@ TWITE_INLINE Floats hyperbolic_tangent(Floats given) {
   return clamp(x * above / below, splat(-1.0F), splat(1.0F));
 }
 
-// x times the normal distribution's integral, which is within 1e-7. The polynomial is a minimax fit
-// to the logarithm of its tail, and falls steadily past the fitted range.
-TWITE_INLINE Floats gelu(Floats x) {
-  const Floats size = min(splat(16.0F), absolute(x));
-  const Floats tail = exp2_of_negative(
-      polynomial(size, -2.3348678e-6F, 3.3736840e-5F, -1.6128921e-4F, -1.9171461e-4F, 7.1268794e-3F,
-                 -5.2533623e-2F, -0.45919827F, -1.1511060F, -1.0F));
-  return multiply_add(min(x, -size), tail, max(Floats{}, x));
+// The base-2 logarithm of the normal distribution's tail. The polynomial is a minimax fit, and
+// falls steadily past the fitted range. Bits are compared, which leaves the float units to the
+// products.
+TWITE_INLINE Floats log_of_normal_tail(Floats x) {
+  const Ints size = lesser(bit_cast<Ints>(absolute(x)), bit_cast<Ints>(splat(16.0F)));
+  return polynomial(bit_cast<Floats>(size), -2.3348678e-6F, 3.3736840e-5F, -1.6128921e-4F,
+                    -1.9171461e-4F, 7.1268794e-3F, -5.2533623e-2F, -0.45919827F, -1.1511060F,
+                    -1.0F);
+}
+
+// x times the normal distribution's integral, which is within 1e-7.
+TWITE_INLINE Floats gelu(Floats x, Floats log_of_tail) {
+  const Ints negative = lesser(bit_cast<Ints>(x), bit_cast<Ints>(splat(16.0F))) | kSignBit;
+  return multiply_add(bit_cast<Floats>(negative), exp2_of_negative(log_of_tail), max(Floats{}, x));
 }
 
 // Multiples of pi are taken off in four parts, the first three so short that their products are

@@ -13,7 +13,8 @@
 //   kWeightsInElement          instead, if a step takes whole bytes apart by itself
 // and for narrow panels, whose lanes go along the runs:
 //   kLaneDepth, activations
-//   add, or finish_narrow      the sum of two vectors, or what becomes of one channel's sums
+//   add                        the sum of two vectors, unless it has
+//   kFinishesChannels, finish_pixels   what becomes of one channel's sums, with a row in each lane
 #pragma once
 
 #include "backends/cpu/matmul/kernels/matrix.h"
@@ -114,7 +115,7 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
         const ptrdiff_t end = k + job.run_length;
         // Where products and sums are instructions of their own, a loop's few count too. Elsewhere,
         // unrolling makes it slower.
-        if constexpr (kIsa == Isa::kAvx2 && sizeof(Element) == 2 && !kHasFields && Rows >= 6 &&
+        if constexpr (kIsa == Isa::kAvx2 && sizeof(Element) == 2 && !kHasFields &&
                       weights_in_element<Arithmetic>() == 1) {
           for (const ptrdiff_t last = end - Arithmetic::kDepth; k < last;) {
             prefetch(ahead);
@@ -175,7 +176,10 @@ TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& j
                                 const Panel& panel) {
   constexpr int kRows = tile_rows<Arithmetic, Width>();
   constexpr int kFewest = Arithmetic::kFewestRows;
-  constexpr int kHalf = round_up(kRows / 2, kFewest);
+  // With six rows, what is left is most often two or four, so x86 spends the code on both.
+  constexpr bool kInThirds = kRows == 6 && (kIsa == Isa::kAvx2 || kIsa == Isa::kAvxVnni);
+  constexpr int kHalf = kInThirds ? 4 : round_up(kRows / 2, kFewest);
+  constexpr int kFew = kInThirds ? 2 : kFewest;
   static_assert(kRowBlock % kRows == 0);
   const int left = job.row_count % kRows;
   const int whole = job.row_count - left;
@@ -185,8 +189,10 @@ TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& j
   TWITE_KEEP_ROLLED for (int m = 0; m < kRows; ++m) last[m] = job.rows[whole + lesser(m, left - 1)];
   if (left > kHalf) {
     multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, last, whole, left);
-  } else if (left > kFewest) {
+  } else if (left > kFew) {
     multiply_tiles<kHalf, Width, Partial>(arithmetic, job, panel, last, whole, left);
+  } else if (kFew > kFewest && left > kFewest) {
+    multiply_tiles<kFew, Width, Partial>(arithmetic, job, panel, last, whole, left);
   } else {
     multiply_tiles<kFewest, Width, Partial>(arithmetic, job, panel, last, whole, left);
   }
@@ -199,7 +205,7 @@ template <class Arithmetic>
   using Sums = typename Arithmetic::Sums;
   constexpr int kRows = 8;
   constexpr int kStep = kLanes * Arithmetic::kLaneDepth;
-  constexpr bool kGathersChannels = requires { Arithmetic::add; };
+  constexpr bool kGathersChannels = !requires { Arithmetic::kFinishesChannels; };
   const int channels = panel.end_channel - panel.first_channel;
   for (int row = 0; row < job.row_count; row += kRows) {
     const TilePlace<1> place = {
@@ -234,7 +240,16 @@ template <class Arithmetic>
           totals[m][0] = is_channel != 0 ? total : totals[m][0];
         }
       } else {
-        Arithmetic::finish_narrow(sums, job, place, channel);
+        // Each row's lanes are added up into one lane.
+        constexpr int kAtOnce = lesser(kRows, kLanes);
+        TWITE_UNROLL for (int first = 0; first < kRows; first += kAtOnce) {
+          if (first > 0 && first >= place.rows) break;
+          Sums lanes[kLanes] = {};
+          TWITE_UNROLL for (int m = 0; m < kAtOnce; ++m) lanes[m] = sums[first + m];
+          Arithmetic::finish_pixels(sum_each(lanes), job, place.pixel + first,
+                                    lesser(place.rows - first, kLanes),
+                                    panel.first_channel + channel);
+        }
       }
     }
     if constexpr (kGathersChannels) arithmetic.template finish<true>(totals, job, place);

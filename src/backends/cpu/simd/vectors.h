@@ -39,6 +39,7 @@
 #else
 #define TWITE_INDEPENDENT _Pragma("GCC ivdep")
 #endif
+#define TWITE_UNROLL_TWICE _Pragma("GCC unroll 2")
 #define TWITE_KEEP_ROLLED _Pragma("GCC unroll 1")
 
 namespace twite::internal::cpu::TWITE_ISA {
@@ -244,7 +245,7 @@ TWITE_INLINE Ints lane_numbers() {
 template <class Step>
 TWITE_INLINE void for_vectors(int64_t count, const Step& step) {
   int64_t i = 0;
-  _Pragma("GCC unroll 2") for (; i + kLanes <= count; i += kLanes) step(i, kLanes);
+  TWITE_UNROLL_TWICE for (; i + kLanes <= count; i += kLanes) step(i, kLanes);
   if (i < count) step(i, (count - i) % kLanes);
 }
 

@@ -4,6 +4,34 @@
 
 #if defined(__AVX2__)
 
+namespace twite::internal::cpu::TWITE_ISA {
+namespace {
+
+constexpr int kLineBytes = 64;
+
+// Each 16 bytes of a vector hold a square of their own, from 16 rows further down.
+TWITE_INLINE void transpose_byte_squares(std::byte* target, int64_t target_stride,
+                                         const std::byte* source, int64_t source_stride) {
+  __m256i rows[16];
+  TWITE_UNROLL for (int i = 0; i < 16; ++i) {
+    rows[i] = _mm256_set_m128i(read<__m128i>(source + (i + 16) * source_stride),
+                               read<__m128i>(source + i * source_stride));
+  }
+  // Interleaving the two halves of the rows, once for each bit of an index, transposes them.
+  TWITE_UNROLL for (int round = 0; round < 4; ++round) {
+    __m256i mixed[16];
+    TWITE_UNROLL for (int i = 0; i < 8; ++i) {
+      mixed[2 * i] = _mm256_unpacklo_epi8(rows[i], rows[i + 8]);
+      mixed[2 * i + 1] = _mm256_unpackhi_epi8(rows[i], rows[i + 8]);
+    }
+    TWITE_UNROLL for (int i = 0; i < 16; ++i) rows[i] = mixed[i];
+  }
+  TWITE_UNROLL for (int i = 0; i < 16; ++i) write(target + i * target_stride, rows[i]);
+}
+
+}  // namespace
+}  // namespace twite::internal::cpu::TWITE_ISA
+
 namespace twite::internal::cpu {
 
 using namespace TWITE_ISA;
@@ -35,6 +63,40 @@ void transpose_by_lines(std::byte* target, int64_t target_stride, const std::byt
   }
 }
 
+template <Isa I>
+void transpose_bytes_by_lines(std::byte* target, int64_t target_stride, const std::byte* source,
+                              int64_t source_stride, int64_t rows, int64_t columns) {
+  alignas(kLineBytes) std::byte staged[kLineBytes][kLineBytes];
+  for (int64_t top = 0; top < rows; top += kLineBytes) {
+    const int64_t height = lesser<int64_t>(round_up<int64_t>(rows - top, 32), kLineBytes);
+    const int64_t band = lesser(top, rows - height);
+    for (int64_t left = 0; left < columns; left += kLineBytes) {
+      const int64_t width = lesser<int64_t>(round_up<int64_t>(columns - left, 16), kLineBytes);
+      const std::byte* from = source + band * source_stride + left;
+      int64_t stride = source_stride;
+      // Rows so far apart would push one another out of L1, so each line is read once, whole.
+      if (source_stride % 512 == 0 && columns - left >= kLineBytes) {
+        for (int i = 0; i < height; ++i) __builtin_memcpy(staged[i], from + i * stride, kLineBytes);
+        from = staged[0];
+        stride = kLineBytes;
+      }
+      for (int64_t next = 0; next < width; next += 16) {
+        const int64_t x = lesser(next, columns - left - 16);
+        std::byte* const to = target + (left + x) * target_stride + band;
+        // There are too many streams for the processor to follow.
+        TWITE_UNROLL for (int i = 0; i < 16; ++i)
+            prefetch(bit_cast<uintptr_t>(to) + i * target_stride + 2 * kLineBytes);
+        TWITE_KEEP_ROLLED for (int y = 0; y < height; y += 32)
+            transpose_byte_squares(to + y, target_stride, from + y * stride + x, stride);
+      }
+    }
+  }
+}
+
+#if !defined(__AVX512F__)
+template void transpose_bytes_by_lines<kIsa>(std::byte*, int64_t, const std::byte*, int64_t,
+                                             int64_t, int64_t);
+#endif
 template void transpose_by_lines<kIsa>(std::byte*, int64_t, const std::byte*, int64_t, int64_t,
                                        int64_t, uint8_t);
 

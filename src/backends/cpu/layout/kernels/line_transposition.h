@@ -13,6 +13,11 @@ template <Isa I>
 void transpose_by_lines(std::byte* target, int64_t target_stride, const std::byte* source,
                         int64_t source_stride, int64_t rows, int64_t columns, uint8_t flip);
 
+// The same for single bytes, with at least 64 rows and 16 columns. AVX-512 takes that of AVX2.
+template <Isa I>
+void transpose_bytes_by_lines(std::byte* target, int64_t target_stride, const std::byte* source,
+                              int64_t source_stride, int64_t rows, int64_t columns);
+
 using LineTransposition = decltype(&transpose_by_lines<kLeastIsa>);
 
 // Null for a set that has none, or for a smaller matrix.

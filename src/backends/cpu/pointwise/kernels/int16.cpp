@@ -73,6 +73,16 @@ void encode_shorts(uint8_t* output, const float* input, int64_t count, Encoding 
 }
 
 template <Isa I>
+void add_shorts(int16_t* output, const int16_t* a, const int16_t* b, int64_t count, ShortSum sum) {
+  for_vectors(
+      count, TWITE_VECTOR_STEP {
+        const Floats steps = to_floats(load_up_to(a + i, lanes)) * sum.a_factor +
+                             to_floats(load_up_to(b + i, lanes)) * sum.b_factor;
+        store_up_to(output + i, bit_cast<Ints>(round_and_clamp(steps, sum.encoding)), lanes);
+      });
+}
+
+template <Isa I>
 void split_shorts(uint8_t* high, uint8_t* low, const int16_t* input, int64_t count) {
   for (int64_t i = 0; i < count; i += kLanes) {
     const Ints values = load_up_to(input + i, count - i);
@@ -84,6 +94,11 @@ void split_shorts(uint8_t* high, uint8_t* low, const int16_t* input, int64_t cou
 template <Isa I>
 void finish_sums(int16_t* output, const float* sums, int64_t pixels, const ChannelCoding& given) {
   const ChannelCoding coding = given;  // Stores cannot change a copy.
+  for (; coding.channels == 1 && pixels >= kLanes; pixels -= kLanes, output += kLanes) {
+    const Floats steps = (load(sums) + coding.bias[0]) * coding.scales[0];
+    store_up_to(output, bit_cast<Ints>(round_and_clamp(steps, coding.encoding)), kLanes);
+    sums += kLanes;
+  }
   for (; pixels > 0; --pixels, output += coding.channels, sums += coding.channels) {
     for (int64_t c = 0; c < coding.channels; c += kLanes) {
       store_up_to(output + c, finish(load(sums + c), coding, c), coding.channels - c);
@@ -113,6 +128,7 @@ void slide_over_shorts(const SlideJob& given, int64_t first, int64_t end) {
 
 template void decode_shorts<kIsa>(float*, const uint8_t*, int64_t, Decoding);
 template void encode_shorts<kIsa>(uint8_t*, const float*, int64_t, Encoding);
+template void add_shorts<kIsa>(int16_t*, const int16_t*, const int16_t*, int64_t, ShortSum);
 template void split_shorts<kIsa>(uint8_t*, uint8_t*, const int16_t*, int64_t);
 template void finish_sums<kIsa>(int16_t*, const float*, int64_t, const ChannelCoding&);
 template void slide_over_shorts<kIsa>(const SlideJob&, int64_t, int64_t);

@@ -16,6 +16,17 @@ void decode_shorts(float* output, const uint8_t* input, int64_t count, Decoding 
 template <Isa I>
 void encode_shorts(uint8_t* output, const float* input, int64_t count, Encoding coding);
 
+// steps = a * a_factor + b * b_factor
+struct ShortSum {
+  float a_factor = 0;
+  float b_factor = 0;
+  Encoding encoding;
+};
+
+// The output may be either operand.
+template <Isa I>
+void add_shorts(int16_t* output, const int16_t* a, const int16_t* b, int64_t count, ShortSum sum);
+
 // Into signed bytes, such that value = 256 * high + low + 128.
 template <Isa I>
 void split_shorts(uint8_t* high, uint8_t* low, const int16_t* input, int64_t count);

@@ -24,18 +24,37 @@ TWITE_INLINE Floats compute(Floats a, Floats b, Parameters parameters) {
   if constexpr (F == kLogistic) return logistic(a);
   if constexpr (F == kSilu) return a * logistic(a * parameters.first);
   if constexpr (F == kTanh) return hyperbolic_tangent(a);
-  if constexpr (F == kElu) return select(a < 0.0F, expm1_of_negative(min(Floats{}, a)), a);
-  if constexpr (F == kGelu) return gelu(a);
+  if constexpr (F == kElu) return select(a < 0.0F, expm1_of_negative(a), a);
+  if constexpr (F == kGelu) return gelu(a, log_of_normal_tail(a));
   // (1 + tanh z) / 2 is the logistic of 2z.
   if constexpr (F == kGeluTanh) return a * logistic(a * (a * a * 0.044715F + 1.0F) * 1.59576912F);
   if constexpr (F == kExp) return exponential(a);
   if constexpr (F == kLog) return logarithm(a);
   if constexpr (F == kSqrt) return root(a);
   if constexpr (F == kRsqrt) return inverse_root(a);
+  if constexpr (F == kHalfPower) return absolute(select(a == -kInfinity, a, root(a)));
   if constexpr (F == kSquare) return a * a;
   if constexpr (F == kSin || F == kCos) return sine < F == kCos > (a);
   if constexpr (F == kAbs) return absolute(a);
   if constexpr (F == kNegate) return -a;
+}
+
+// Roots need care only for rare numbers, which one test finds among several vectors.
+template <Function F>
+TWITE_INLINE bool take_ordinary_roots(float* output, const float* input) {
+  Floats values[4];
+  Ints least = splat(INT32_MAX);
+  TWITE_UNROLL for (int n = 0; n < 4; ++n) {
+    values[n] = load(input + n * kLanes);
+    least = lesser(least, F == Function::kSqrt ? rank_of_size(values[n]) : rank_of_sign(values[n]));
+  }
+  if (F == Function::kSqrt ? has_subnormal(least) : has_other_than_positive_normal(least))
+    return false;
+  TWITE_UNROLL for (int n = 0; n < 4; ++n) {
+    store(output + n * kLanes,
+          F == Function::kSqrt ? square_root(values[n]) : inverse_root_of_normal(values[n]));
+  }
+  return true;
 }
 
 }  // namespace
@@ -59,9 +78,26 @@ void apply(float* output, const float* a, const float* b, int64_t count, Paramet
     }
     if (has_large) return;
   }
-  constexpr int kChains = F == Function::kGelu ? 6 : 4;
-  for (; F >= Function::kLogistic && F <= Function::kCos && count >= kChains * kLanes;
+  // In one pass its chain of operations is too long for the processor to overlap several.
+  while (F == Function::kGelu && count >= kLanes) {
+    Floats tails[24];
+    const int64_t vectors = lesser<int64_t>(count / kLanes, 24);
+    TWITE_UNROLL_TWICE for (int n = 0; n < vectors; ++n) tails[n] =
+        log_of_normal_tail(load(a + n * kLanes));
+    TWITE_UNROLL_TWICE for (int n = 0; n < vectors; ++n, a += kLanes, output += kLanes)
+        store(output, gelu(load(a), tails[n]));
+    count -= vectors * kLanes;
+  }
+  constexpr int kChains = 4;
+  for (; F >= Function::kLogistic && F <= Function::kCos && F != Function::kGelu &&
+         count >= kChains * kLanes;
        count -= kChains * kLanes, a += kChains * kLanes) {
+    if constexpr (I == Isa::kAvx2 && (F == Function::kSqrt || F == Function::kRsqrt)) {
+      if (take_ordinary_roots<F>(output, a)) {
+        output += kChains * kLanes;
+        continue;
+      }
+    }
     Floats results[kChains];
     TWITE_UNROLL for (int n = 0; n < kChains; ++n) {
       results[n] = compute<F>(load(a + n * kLanes), Floats{}, parameters);
@@ -88,6 +124,19 @@ void decode_bytes(float* output, const uint8_t* input, int64_t count, Decoding c
 
 template <Isa I>
 void encode_bytes(uint8_t* output, const float* input, int64_t count, Encoding coding) {
+  // This set narrows a lone vector slowly, so where saturating is enough it packs several.
+  if (I == Isa::kAvx2 && coding.highest - coding.lowest == 255) {
+    const bool is_signed = coding.lowest + coding.rounder < kRounder;
+    for (; count >= 2 * kLanes; count -= 2 * kLanes, input += 2 * kLanes, output += 2 * kLanes) {
+      Floats steps[] = {load(input) * coding.scale, load(input + kLanes) * coding.scale};
+      if (is_any(is_nan(steps[0] + steps[1]))) [[unlikely]] {
+        TWITE_UNROLL for (Floats& each : steps) each = select(is_nan(each), Floats{}, each);
+      }
+      const Ints levels[] = {to_levels(steps[0], splat(1.0F), kRounder - coding.lowest),
+                             to_levels(steps[1], splat(1.0F), kRounder - coding.lowest)};
+      store_levels(output, levels, 2 * kLanes, is_signed ? 0x80808080 : 0);
+    }
+  }
   for_vectors(
       count, TWITE_VECTOR_STEP {
         store_up_to(output + i, encode_any(load_up_to(input + i, lanes), coding), lanes);
@@ -206,6 +255,7 @@ TWITE_INSTANTIATE(kExp)
 TWITE_INSTANTIATE(kLog)
 TWITE_INSTANTIATE(kSqrt)
 TWITE_INSTANTIATE(kRsqrt)
+TWITE_INSTANTIATE(kHalfPower)
 TWITE_INSTANTIATE(kSquare)
 TWITE_INSTANTIATE(kSin)
 TWITE_INSTANTIATE(kCos)

@@ -33,6 +33,7 @@ enum class Function : uint8_t {
   kLog,
   kSqrt,
   kRsqrt,
+  kHalfPower,  // A square root, but for -0 and minus infinity.
   kSquare,
   kSin,
   kCos,

@@ -40,6 +40,18 @@ TWITE_INLINE Floats nearest_whole(Floats x) {
   return with_sign_of(select(size < 0x1p23F, (size + 0x1p23F) - 0x1p23F, size), x);
 }
 
+TWITE_INLINE void horner_step(Doubles& sum, const Doubles& x, double coefficient) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  TWITE_UNROLL for (int half = 0; half < 2; ++half) {
+    auto* const to = reinterpret_cast<__m256d*>(&sum) + half;
+    *to = _mm256_fmadd_pd(*to, reinterpret_cast<const __m256d*>(&x)[half],
+                          _mm256_set1_pd(coefficient));
+  }
+#else
+  sum = sum * x + coefficient;
+#endif
+}
+
 // In doubles, so that a result that a float can hold comes out exactly.
 TWITE_INLINE Floats real_power(Floats x, Floats y) {
 #define TWITE_WIDE(floats) __builtin_convertvector(floats, Doubles)
@@ -49,9 +61,9 @@ TWITE_INLINE Floats real_power(Floats x, Floats y) {
   const Ints exponent = (bits - bit_cast<int32_t>(0.70710678F)) >> 23;
   const Doubles m = TWITE_WIDE(bit_cast<Floats>(bits - (exponent << 23)));
   const Doubles ratio = (m - 1) / (m + 1);
-  Doubles series = {};
-  TWITE_UNROLL for (int n = 13; n > 0; n -= 2) series =
-      series * (ratio * ratio) + 2.8853900817779268 / n;
+  Doubles series = Doubles{} + 2.8853900817779268 / 13;
+  TWITE_UNROLL for (int n = 11; n > 0; n -= 2)
+      horner_step(series, ratio * ratio, 2.8853900817779268 / n);
   // Zero and infinity get a logarithm that no exponent but 0 can bring into range.
   const Floats edge =
       select(size == 0.0F, splat(-1.0F), select(size == kInfinity, splat(1.0F), Floats{}));
@@ -64,7 +76,7 @@ TWITE_INLINE Floats real_power(Floats x, Floats y) {
   const Doubles rest = (power - TWITE_WIDE(shifted - kRounder)) * 0.6931471805599453;
   int factorial = 362880;
   Doubles sum = Doubles{} + 1.0 / factorial;
-  TWITE_UNROLL for (int n = 9; n > 0; --n) sum = sum * rest + 1.0 / (factorial /= n);
+  TWITE_UNROLL for (int n = 9; n > 0; --n) horner_step(sum, rest, 1.0 / (factorial /= n));
   const Ints places = wrapping_add(bit_cast<Ints>(shifted), splat(-kRounderBits));
   Floats result = to_floats(sum * TWITE_WIDE(two_to_the(places >> 1)) *
                             TWITE_WIDE(two_to_the(places - (places >> 1))));
@@ -211,11 +223,54 @@ TWITE_INLINE void compare_all(uint8_t* output, const T* a, const T* b, int64_t b
 template <class T>
 TWITE_INLINE void select_block(T* __restrict output, const uint8_t* __restrict truths,
                                const T* __restrict a, const T* __restrict b) {
+  // Masks are mostly long stretches, and spreading their bytes over wide lanes is slow.
+  if constexpr (sizeof(T) >= 4) {
+    Ints differences = {};
+    TWITE_UNROLL for (size_t i = 0; i < kTypedBlock; i += sizeof(Ints)) {
+      differences |= read<Ints>(truths + i) ^ static_cast<int32_t>(truths[0] * 0x01010101U);
+    }
+    if (!is_any(differences != 0)) {
+      const T* const from = truths[0] != 0 ? a : b;
+      TWITE_UNROLL for (size_t i = 0; i < kTypedBlock; i += sizeof(Ints) / sizeof(T)) {
+        write(output + i, read<Ints>(from + i));
+      }
+      return;
+    }
+  }
   for (int i = 0; i < kTypedBlock; ++i) {
     const T first = a[i];
     const T second = b[i];
     output[i] = truths[i] != 0 ? first : second;
   }
+}
+
+// GCC would widen by halves, and store the pieces out of order.
+template <bool IsTruth, class In, class Out>
+TWITE_INLINE void widen_bytes(Out* output, const In* bytes) {
+  using Vector [[gnu::vector_size(sizeof(Ints))]] = Out;
+  constexpr int kCount = sizeof(Vector) / sizeof(Out);
+  TWITE_UNROLL for (int i = 0; i < kTypedBlock; i += kCount) {
+    Vector lanes = {};
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    if constexpr (sizeof(Out) == 8) {
+      const __m128i four = _mm_cvtsi32_si128(read<int32_t>(bytes + i));
+      lanes = bit_cast<Vector>(std::is_signed_v<In> ? _mm256_cvtepi8_epi64(four)
+                                                    : _mm256_cvtepu8_epi64(four));
+    }
+#endif
+    if constexpr (sizeof(Out) == 4) lanes = load(bytes + i);
+    write(output + i, IsTruth ? (lanes == 0) + 1 : lanes);
+  }
+}
+
+// Few sets have a vector conversion to int64, but few floats need more than int32.
+TWITE_INLINE bool cast_small_floats(int64_t* __restrict output, const float* __restrict input) {
+  Ints largest = {};
+  for (int i = 0; i < kTypedBlock; i += kLanes)
+    largest = greater(largest, bit_cast<Ints>(absolute(load(input + i))));
+  if (is_any(largest >= bit_cast<int32_t>(0x1p31F))) return false;
+  for (int i = 0; i < kTypedBlock; ++i) output[i] = static_cast<int32_t>(input[i]);
+  return true;
 }
 
 // False if an exponent is negative.
@@ -254,6 +309,11 @@ bool map_typed(void* output, const void* const* inputs, int64_t blocks,
     Out* const to = static_cast<Out*>(output) + at;
     if constexpr (F == Typed::kSelect) {
       select_block(to, truths + at, a + at, b + at);
+    } else if constexpr (F <= Typed::kIsTrue && sizeof(In) == 1 && std::is_integral_v<Out> &&
+                         (sizeof(Out) == 4 || (sizeof(Out) == 8 && I == Isa::kAvx2))) {
+      widen_bytes<F == Typed::kIsTrue>(to, a + at);
+    } else if constexpr (F == Typed::kCast && std::is_same_v<In, float> && sizeof(Out) == 8) {
+      if (!cast_small_floats(to, a + at)) map_block<F>(to, a + at, b + at, given);
     } else if constexpr (F == Typed::kFromHalf) {
       for (int i = 0; i < kTypedBlock; i += kLanes) store(to + i, load_halves(a + at + i));
     } else if constexpr (F == Typed::kPower && std::is_integral_v<In>) {
@@ -294,6 +354,9 @@ TWITE_CASTS_FROM(int32_t, int16_t, int64_t, float)
 TWITE_CASTS_FROM(int64_t, int16_t, int32_t, float)
 TWITE_CASTS_FROM(float, int16_t, int32_t, int64_t)
 TWITE_TYPED(kCompare, float, uint8_t)
+TWITE_TYPED(kIsTrue, uint8_t, int16_t)
+TWITE_TYPED(kIsTrue, uint8_t, int32_t)
+TWITE_TYPED(kIsTrue, uint8_t, int64_t)
 TWITE_TYPED(kCast, int8_t, float)
 TWITE_TYPED(kCast, uint8_t, float)
 TWITE_TYPED(kCast, float, int8_t)

@@ -224,7 +224,8 @@ void fold_rows(const FoldJob& job) {
     Total total = totals[number];
     const T* const rest = row + vectors * kCount;
     Vector lanes = Vector{} + Steps::identity();
-    if (length % kCount >= kShortest && static_cast<const T*>(end) - rest >= kCount) {
+    if (length >= kShortest && length % kCount >= 3 &&
+        static_cast<const T*>(end) - rest >= kCount) {
       lanes = is_in_row ? Steps::fetch(rest) : lanes;
     } else {
       TWITE_KEEP_ROLLED for (const T* next = rest; next != row + length; ++next) total =

@@ -37,26 +37,41 @@ struct Best {
   Ints places;
 };
 
-// A fold across lanes for each would cost more than these rows do, so only their keys are vectors.
+constexpr int kShortLines = 8 * kLanes;
+
+// With the lengths fixed, the compiler gives each row a lane.
+template <int Length>
+[[gnu::noinline]] void search_keys(int32_t* __restrict largest, int32_t* __restrict places,
+                                   const int32_t* __restrict keys, int32_t length) {
+  if constexpr (Length < 4) {
+    if (length > Length) return search_keys<Length + 1>(largest, places, keys, length);
+  }
+  for (int line = 0; line < kShortLines; ++line) {
+    int32_t best = keys[line * Length];
+    int32_t place = 0;
+    TWITE_UNROLL for (int32_t i = 1; i < Length; ++i) {
+      place = keys[line * Length + i] > best ? i : place;
+      best = greater(best, keys[line * Length + i]);
+    }
+    largest[line] = best;
+    places[line] = place;
+  }
+}
+
+// A fold across lanes for each would cost more than these rows do.
 template <class T>
 TWITE_INLINE void search_short_rows(const SearchJob& job) {
-  constexpr int64_t kLines = 8 * kLanes;
-  int32_t keys[kLines * kLanes / 2];
-  for (int64_t first = 0; first < job.lines; first += kLines) {
-    const int64_t lines = lesser(job.lines - first, kLines);
+  int32_t keys[kShortLines * 4] = {};
+  int32_t largest[kShortLines];
+  int32_t places[kShortLines];
+  for (int64_t first = 0; first < job.lines; first += kShortLines) {
+    const int64_t lines = lesser<int64_t>(job.lines - first, kShortLines);
     for (int64_t i = 0; i < lines * job.length; i += kLanes)
       write(keys + i, load_keys<T>(job, first * job.length + i));
-    for (int64_t line = 0; line < lines; ++line) {
-      const int32_t* const row = keys + line * job.length;
-      int32_t best = row[0];
-      int32_t place = 0;
-      for (int32_t i = 1; i < job.length; ++i) {
-        place += (i - place) & -static_cast<int32_t>(row[i] > best);
-        best = greater(best, row[i]);
-      }
-      job.keys[first + line] = best;
-      if (job.places != nullptr) job.places[first + line] = place;
-    }
+    search_keys<1>(largest, places, keys, static_cast<int32_t>(job.length));
+    __builtin_memcpy(job.keys + first, largest, lines * sizeof(int32_t));
+    if (job.places != nullptr)
+      __builtin_memcpy(job.places + first, places, lines * sizeof(int32_t));
   }
 }
 
@@ -90,7 +105,7 @@ void search_rows(const SearchJob& given) {
   const SearchJob job = given;  // Stores of keys cannot change a copy.
   if (sizeof(T) == 1 && job.places == nullptr && job.length >= 4 * kLanes)
     return find_largest_bytes(job);
-  if (job.length <= kLanes / 2 && job.stride == job.length) return search_short_rows<T>(job);
+  if (job.length <= 4 && job.stride == job.length) return search_short_rows<T>(job);
   const auto whole = static_cast<int32_t>((job.length - 1) / kLanes * kLanes);
   const Ints is_last = lane_numbers() < static_cast<int32_t>(job.length - whole);
   for (int64_t line = 0; line < job.lines; ++line) {

@@ -7,6 +7,7 @@ namespace {
 
 struct HybridArithmetic : ByteProducts {
   static constexpr bool kOverlaps = true;
+  static constexpr bool kFinishesChannels = true;
 
   TWITE_INLINE static Sums start(const MatrixJob& /*job*/, int64_t /*channel*/) { return Sums{}; }
 
@@ -23,6 +24,21 @@ struct HybridArithmetic : ByteProducts {
                                 load(static_cast<const float*>(job.bias) + at));
     });
     finish_floats<Partial>(tile, *job.epilogue, place);
+  }
+
+  TWITE_INLINE static void finish_pixels(Ints sums, const MatrixJob& job, int64_t pixel, int count,
+                                         int64_t channel) {
+    Ints zeros = {};
+    Floats steps = {};
+    TWITE_UNROLL for (int m = 0; m < lesser(kLanes, 8); ++m) {
+      const RowCoding& row = job.row_codings[pixel - job.first_pixel + lesser(m, count - 1)];
+      zeros[m] = row.zero;
+      steps[m] = row.step;
+    }
+    const Floats results = multiply_add(to_floats(sums - zeros * job.weight_sums[channel]),
+                                        steps * job.weight_scales[channel],
+                                        splat(static_cast<const float*>(job.bias)[channel]));
+    finish_channel(results, *job.epilogue, pixel, count, channel);
   }
 };
 
