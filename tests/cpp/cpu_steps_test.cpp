@@ -5,11 +5,13 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/direct_task.h"
+#include "ops/math/unary.h"
 #include "ops/neural/batch_matmul.h"
 #include "ops/neural/pooling.h"
 #include "ops/neural/softmax.h"
 #include "support/execution.h"
 #include "support/random_nodes.h"
+#include "support/rounds.h"
 #include "support/variants.h"
 
 namespace twite::testing {
@@ -201,6 +203,30 @@ TEST(BatchMatMul, OfIntegersTakesLoneRowsAndTinyMatricesUnpacked) {
       }
     }
   }
+}
+
+TEST(ByteFunctions, ThatAreRampsGiveTheBytesOfTheirTables) {
+  int ramps = 0;
+  for (int seed = 0; seed < rounds(120) && !HasFailure(); ++seed) {
+    GraphBuilder builder(seed);
+    Random& random = builder.random;
+    const OpCode code = random.pick({kQuantize, kQuantize, kLeakyRelu, kRelu});
+    const DataType type = random.pick({kInt8, kUint8});
+    const TensorId input = builder.input(random_kind(random, type, 8), {(1 << 15) + 7});
+    const Kind result = random_kind(random, code == kQuantize ? random.pick({kInt8, kUint8}) : type,
+                                    random.pick({0.01F, 1.0F, 6.0F, 9.0F, 100.0F}));
+    builder.output(code == kLeakyRelu ? builder.node_with(code, {input}, result,
+                                                          LeakyReluAttributes{random.real(-1, 1)})
+                                      : builder.node(code, {input}, result));
+    expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 0);
+    const auto session = open_session(builder, {{cpu_backend()}});
+    const std::string kernel = (*session)->report().steps[0].kernel;
+    ramps += kernel.find("ramp") != std::string::npos || kernel.find("(avx") == std::string::npos ||
+                     kernel.ends_with("(avx512)")
+                 ? 1
+                 : 0;
+  }
+  EXPECT_GE(ramps, rounds(80));
 }
 
 TEST(Reductions, TakeShortRowsAndAxesThatAreApart) {

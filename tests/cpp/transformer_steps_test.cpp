@@ -151,6 +151,36 @@ TEST(Attention, RunsItsSoftmaxOverBlocksOfKeys) {
   }
 }
 
+// Blocks of keys that a mask leaves alone are not masked, so one entry anywhere must be noticed.
+TEST(Attention, HeedsALoneEntryOfAMask) {
+  constexpr int kQueries = 40;
+  constexpr int kKeys = 150;
+  for (int seed = 0; seed < 12; ++seed) {
+    GraphBuilder builder(seed);
+    std::vector<float> terms(kQueries * kKeys);
+    // The later queries see more keys, and the entry is among a query's first, middle or last ones.
+    for (int query = 0; query < kQueries; ++query)
+      std::fill_n(terms.begin() + query * kKeys + 110 + query, kQueries - query, -INFINITY);
+    if (seed >= 3)
+      terms[3 * seed * kKeys + std::array{0, 70, 109 + 3 * seed}[seed % 3]] =
+          seed % 2 == 0 ? 6 : -INFINITY;
+    std::vector<uint8_t> kept(terms.size());
+    std::transform(terms.begin(), terms.end(), kept.begin(), [](float term) { return term == 0; });
+    TensorId scores = builder.node_with(
+        kBatchMatmul, {builder.input({}, {2, kQueries, 8}), builder.input({}, {2, kKeys, 8})}, {},
+        BatchMatMulAttributes{.transpose_right = true});
+    scores =
+        seed % 4 == 1
+            ? builder.node(kSelectV2, {builder.input({kBool}, {kQueries, kKeys}, bytes_of(kept)),
+                                       scores, add_scalar(builder, -INFINITY)})
+            : builder.node(kAdd, {scores, builder.input({}, {kQueries, kKeys}, bytes_of(terms))});
+    scores = builder.node_with(kSoftmax, {scores}, {}, SoftmaxAttributes{1});
+    builder.output(builder.node_with(kBatchMatmul, {scores, builder.input({}, {2, kKeys, 8})}, {},
+                                     BatchMatMulAttributes{}));
+    EXPECT_TRUE(expect_match(builder).back().kernel.starts_with("float32 attention")) << seed;
+  }
+}
+
 TEST(Attention, TakesMemoryInProportionToTheSequence) {
   const auto arena_for = [](int length) {
     GraphBuilder builder;

@@ -62,6 +62,7 @@ class AttentionWork {
       const int64_t end = start_of(part + 1);
       if (visibility.varies && first < end && TWITE_KERNEL(isa_, is_tame)(job, first, end))
         job.seen_by_each = visibility.each;
+      if (visibility.is_idle_within) job.unmasked = visibility.each;
       TWITE_KERNEL(isa_, attend)(job, first, end);
       if (part + 1 == parts_ && few_from_ < problem_.query_count)
         TWITE_KERNEL(isa_, attend_few)(job, few_from_, problem_.query_count);
@@ -75,6 +76,7 @@ class AttentionWork {
     KeyRange all;
     KeyRange* each;
     bool varies = false;
+    bool is_idle_within = false;
   };
 
   // A second mask could hide all that the first one shows, and then every key counts.
@@ -89,6 +91,8 @@ class AttentionWork {
     visibility.mask = mask.data;
     visibility.all = TWITE_KERNEL(isa_, find_visible)(mask, problem_.query_count,
                                                       problem_.key_count, visibility.each);
+    visibility.is_idle_within =
+        TWITE_KERNEL(isa_, is_idle_within)(mask, few_from_, visibility.each);
     const int64_t read =
         reads_cache_ ? visibility.all.end - visibility.all.first : problem_.key_count;
     visibility.varies = std::any_of(visibility.each, visibility.each + few_from_,

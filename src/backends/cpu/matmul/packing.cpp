@@ -95,7 +95,7 @@ MatrixLayout::MatrixLayout(Isa isa, MatrixKind kind, const MatrixShape& shape)
   const int narrow_step = lanes * lane_depth;
   // Narrow panels save the unused lanes, and cost about this many steps to sum each channel's.
   // Their steps take half as long again, since each loads a whole vector of its row.
-  const int fold_steps = is_float ? 2 : 5;
+  const int fold_steps = kind == MatrixKind::kBytes ? 5 : 2;
   const int64_t narrow_steps =
       group_channels * (int64_t{run_count} * divide_up(run_length, narrow_step) + fold_steps) * 3 /
       2;

@@ -8,6 +8,7 @@
 #include "backends/cpu/pointwise/kernels/byte_pairs.h"
 #include "backends/cpu/pointwise/kernels/strips.h"
 #include "backends/cpu/pointwise/quantization.h"
+#include "backends/cpu/pointwise/ramp_fit.h"
 #include "backends/cpu/tasks.h"
 #include "graph/constants.h"
 
@@ -83,15 +84,27 @@ class LookupStep final : public Step {
     return make_task(context, {divide_up(count, kUnit), static_cast<double>(count) / 3},
                      [this, count](std::span<Value> values, const Share& share) {
                        const int64_t first = share.first * kUnit;
-                       function_(data_of<uint8_t>(values[outputs[0]]) + first,
-                                 data_of<uint8_t>(values[inputs[0]]) + first,
-                                 std::min(share.end * kUnit, count) - first, table.data());
+                       run(data_of<uint8_t>(values[outputs[0]]) + first,
+                           data_of<uint8_t>(values[inputs[0]]) + first,
+                           std::min(share.end * kUnit, count) - first);
                      });
   }
 
   Table table = every_byte();
+  std::optional<Ramp> ramp;  // The same function.
 
  private:
+  void run(uint8_t* output, const uint8_t* input, int64_t count) const {
+    int64_t done = 0;
+#if defined(__x86_64__)
+    if (ramp) {
+      done = count / kRampBytes * kRampBytes;
+      follow_ramp<Isa::kAvx2>(output, input, done, *ramp);
+    }
+#endif
+    function_(output + done, input + done, count - done, table.data());
+  }
+
   void (*function_)(uint8_t*, const uint8_t*, int64_t, const uint8_t*);
 };
 
@@ -112,6 +125,15 @@ bool take_gate(Builder& builder, LookupStep& step, const Node& node) {
   return true;
 }
 
+bool is_worth_a_ramp(const Builder& builder, const Node& node) {
+  // The search takes about as long as looking this many up.
+  constexpr int64_t kFewestBytes = 1 << 15;
+  return kLeastIsa == Isa::kPortable && least_isa_for(Needs::kVectors, builder.isa) == Isa::kAvx2 &&
+         builder.graph.output_of(node).shape.count() >= kFewestBytes &&
+         (node.code == OpCode::kQuantize || node.code == OpCode::kLeakyRelu ||
+          node.code == OpCode::kRelu);
+}
+
 bool is_lookup(const Graph& graph, const Node& node);
 
 StepResult build_lookup(Builder& builder, const Node& first) {
@@ -124,7 +146,10 @@ StepResult build_lookup(Builder& builder, const Node& first) {
     if (!is_lookup(builder.graph, *next) || !compose(builder, *next, step->table).ok()) break;
     builder.take(*step, *next);
   }
-  step->kernel = builder.kernel_name(builder.graph.tensors[step->inputs[0]].type, "lookup");
+  const TensorDecl& input = builder.graph.tensors[step->inputs[0]];
+  if (is_worth_a_ramp(builder, first))
+    step->ramp = fit_ramp(step->table, input, builder.graph.tensors[step->outputs[0]]);
+  step->kernel = builder.kernel_name(input.type, step->ramp ? "ramp" : "lookup");
   step->weight_bytes = sizeof(Table);
   return step;
 }

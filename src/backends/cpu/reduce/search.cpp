@@ -64,8 +64,18 @@ class SearchStep : public Step {
       cut = maxima[wanted];
     }
     size_t count = 0;
-    for (int64_t i = 0; i < std::ssize(keys); ++i) {
-      if (keys[i] >= cut) entries[count++] = make_entry(keys[i], i);
+    constexpr int kBlock = 16;
+    for (int64_t first = 0; first < std::ssize(keys); first += kBlock) {
+      const int64_t end = std::min<int64_t>(first + kBlock, std::ssize(keys));
+      // Most blocks have none, which the compiler finds with vectors.
+      if (end == first + kBlock) {
+        int32_t below = 0;
+        for (int i = 0; i < kBlock; ++i) below += keys[first + i] < cut ? 1 : 0;
+        if (below == kBlock) continue;
+      }
+      for (int64_t i = first; i < end; ++i) {
+        if (keys[i] >= cut) entries[count++] = make_entry(keys[i], i);
+      }
     }
     return {entries, count};
   }

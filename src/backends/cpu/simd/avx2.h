@@ -50,14 +50,24 @@ inline constexpr bool kStoresAnyCount = false;
 template <int Width>
 TWITE_INLINE void store_levels(uint8_t* to, const Ints (&levels)[Width], int /*count*/,
                                uint32_t flips) {
-  const __m256i shorts =
-      _mm256_packs_epi32(bit_cast<__m256i>(levels[0]), bit_cast<__m256i>(levels[Width - 1]));
+  const auto halve = [&](int n) TWITE_INLINE_LAMBDA {
+    return _mm256_packs_epi32(bit_cast<__m256i>(levels[n]),
+                              bit_cast<__m256i>(levels[(n + 1) % Width]));
+  };
   // Packing works within each half of a vector.
-  const __m128i mixed =
-      _mm_packus_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
-  const __m128i bytes = _mm_xor_si128(_mm_shuffle_epi32(mixed, 0b11'01'10'00),
-                                      _mm_set1_epi32(static_cast<int>(flips)));
-  __builtin_memcpy(to, &bytes, Width * kLanes);
+  if constexpr (Width == 4) {
+    const __m256i bytes = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(halve(0), halve(2)),
+                                                      _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    write(to, bit_cast<Unsigneds>(bytes) ^ flips);
+  } else {
+    static_assert(Width <= 2);
+    const __m256i shorts = halve(0);
+    const __m128i mixed =
+        _mm_packus_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
+    const __m128i bytes = _mm_xor_si128(_mm_shuffle_epi32(mixed, 0b11'01'10'00),
+                                        _mm_set1_epi32(static_cast<int>(flips)));
+    __builtin_memcpy(to, &bytes, Width * kLanes);
+  }
 }
 
 #if defined(TWITE_AVX_VNNI)
@@ -97,6 +107,14 @@ TWITE_INLINE __m256i load_weights(const int16_t* from) { return read<__m256i>(fr
 TWITE_INLINE Ints dot(Ints sums, __m256i activations, __m256i weights) {
   __asm__ volatile("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(activations, weights)));
   return sums;
+}
+
+// Both products before either sum, in the two registers that a full tile has to spare.
+TWITE_INLINE void dot_twice(Ints (&sums)[2], __m256i activations, const __m256i (&weights)[2]) {
+  __m256i first;
+  __asm__ volatile("vpmaddwd %4, %3, %2; vpmaddwd %5, %3, %3; vpaddd %2, %0, %0; vpaddd %3, %1, %1"
+                   : "+x"(sums[0]), "+x"(sums[1]), "=&x"(first), "+&x"(activations)
+                   : "x"(weights[0]), "x"(weights[1]));
 }
 
 #endif

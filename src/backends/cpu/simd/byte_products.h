@@ -24,6 +24,12 @@ struct DotProducts {
   TWITE_INLINE static Sums add_product(Sums sums, Activation activation, Weights weights) {
     return dot(sums, activation, weights);
   }
+#if defined(__AVX2__) && !defined(__AVX512F__) && !defined(TWITE_AVX_VNNI)
+  TWITE_INLINE static void add_products(Sums (&sums)[2], __m256i activation,
+                                        const __m256i (&weights)[2]) {
+    dot_twice(sums, activation, weights);
+  }
+#endif
 };
 
 // Calls multiply(panel, target) for each panel of a job whose results are bytes.

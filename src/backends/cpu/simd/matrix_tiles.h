@@ -23,7 +23,7 @@
 namespace twite::internal::cpu::TWITE_ISA {
 
 // Steps that spread one row's elements at a time over a vector. `Products` says how: its weights(),
-// activation() and add_product().
+// activation() and add_product(), and perhaps add_products() for a whole row.
 template <class Products>
 struct RowByRow : Products {
   static constexpr int kFewestRows = 1;
@@ -42,8 +42,12 @@ struct RowByRow : Products {
     }
     TWITE_UNROLL for (int m = 0; m < Rows; ++m) {
       const auto activation = Products::activation(rows[m] + k);
-      TWITE_UNROLL for (int n = 0; n < Width; ++n) {
-        sums[m][n] = Products::add_product(sums[m][n], activation, weights[n]);
+      if constexpr (requires { Products::add_products(sums[m], activation, weights); }) {
+        Products::add_products(sums[m], activation, weights);
+      } else {
+        TWITE_UNROLL for (int n = 0; n < Width; ++n) {
+          sums[m][n] = Products::add_product(sums[m][n], activation, weights[n]);
+        }
       }
     }
   }
@@ -113,9 +117,9 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
       do {
         ptrdiff_t k = *run;
         const ptrdiff_t end = k + job.run_length;
-        // Where products and sums are instructions of their own, a loop's few count too. Elsewhere,
-        // unrolling makes it slower.
-        if constexpr (kIsa == Isa::kAvx2 && sizeof(Element) == 2 && !kHasFields &&
+        // In a short tile of bytes, the loop's own instructions count. Elsewhere, unrolling makes
+        // the compiler copy and spill sums.
+        if constexpr (kIsa == Isa::kAvx2 && sizeof(Element) == 2 && !kHasFields && Rows < 4 &&
                       weights_in_element<Arithmetic>() == 1) {
           for (const ptrdiff_t last = end - Arithmetic::kDepth; k < last;) {
             prefetch(ahead);

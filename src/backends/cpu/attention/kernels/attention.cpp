@@ -29,6 +29,14 @@ template <class T>
   return all;
 }
 
+[[gnu::noinline]] KeyRange unmasked_for(const AttentionJob& job, int64_t first, int64_t end) {
+  if (job.unmasked == nullptr) return {};
+  KeyRange all = job.unmasked[first];
+  for (const KeyRange* own = job.unmasked + first; own != job.unmasked + end; ++own)
+    all = {greater(all.first, own->first), lesser(all.end, own->end)};
+  return all;
+}
+
 // `Width` vectors of queries. Their elements, scores and results are all held transposed.
 template <int Width>
 class QueryBlock {
@@ -44,10 +52,12 @@ class QueryBlock {
 
   TWITE_INLINE void run() {
     read_queries();
+    const KeyRange unmasked = unmasked_for(job_, first_, first_ + count_);
     for (int64_t key = seen_.first; key < seen_.end; key += kKeysAtOnce) {
       const int64_t keys = lesser(seen_.end - key, kKeysAtOnce);
       score(key, keys);
-      for (int i = 0; i < job_.mask_count; ++i) mask(job_.masks[i], key, keys);
+      const bool is_masked = key < unmasked.first || key + keys > unmasked.end;
+      for (int i = 0; is_masked && i < job_.mask_count; ++i) mask(job_.masks[i], key, keys);
       Line decay;
       weigh(keys, decay);
       mix(key, keys, decay);

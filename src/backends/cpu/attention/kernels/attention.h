@@ -37,6 +37,7 @@ struct AttentionJob {
   HeadMatrix result;             // Its column step is 1.
   KeyRange seen;                 // No other key or value is read.
   const KeyRange* seen_by_each;  // Null, or for each query.
+  const KeyRange* unmasked;      // The same, for keys whose scores no mask changes.
   int64_t key_size;
   int64_t value_size;
   float scale;

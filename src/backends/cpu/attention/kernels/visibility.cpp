@@ -27,6 +27,15 @@ TWITE_INLINE KeyRange visible_in(const ScoreMask& mask, int64_t offset, int64_t 
                     [&](auto entry) { return mask.filled_where ? entry == 0 : entry != 0; });
 }
 
+template <class Entry, class Changes>
+TWITE_INLINE bool changes_any(const Entry* row, KeyRange range, const Changes& changes) {
+  for (; range.first + kLanes <= range.end; range.first += kLanes) {
+    if (is_any(changes(load(row + range.first)))) return true;
+  }
+  while (range.first < range.end && !changes(row[range.first])) ++range.first;
+  return range.first < range.end;
+}
+
 // NaN counts as more than infinity, as its bits are.
 [[gnu::noinline]] float largest_in(const HeadMatrix& matrix, int64_t first, int64_t end,
                                    int64_t size) {
@@ -62,6 +71,22 @@ KeyRange find_visible(const ScoreMask& mask, int64_t queries, int64_t keys, KeyR
 }
 
 template <Isa I>
+bool is_idle_within(const ScoreMask& mask, int64_t queries, const KeyRange* each) {
+  for (int64_t query = 0; query < queries; ++query) {
+    const int64_t offset = mask.row_offsets[query];
+    if (query > 0 && offset == mask.row_offsets[query - 1]) continue;
+    const bool changes =
+        mask.fills
+            ? changes_any(static_cast<const uint8_t*>(mask.data) + offset, each[query],
+                          [&](auto entry) { return mask.filled_where ? entry != 0 : entry == 0; })
+            : changes_any(static_cast<const float*>(mask.data) + offset, each[query],
+                          [](auto entry) { return entry != 0.0F; });
+    if (changes) return false;
+  }
+  return true;
+}
+
+template <Isa I>
 bool is_tame(const AttentionJob& job, int64_t first_query, int64_t end_query) {
   const auto [first, end] = job.seen;
   const float score = largest_in(job.queries, first_query, end_query, job.key_size) *
@@ -72,6 +97,7 @@ bool is_tame(const AttentionJob& job, int64_t first_query, int64_t end_query) {
 }
 
 template KeyRange find_visible<kIsa>(const ScoreMask&, int64_t, int64_t, KeyRange*);
+template bool is_idle_within<kIsa>(const ScoreMask&, int64_t, const KeyRange*);
 template bool is_tame<kIsa>(const AttentionJob&, int64_t, int64_t);
 
 }  // namespace twite::internal::cpu

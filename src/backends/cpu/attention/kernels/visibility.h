@@ -15,6 +15,10 @@ inline constexpr float kLargestTameScore = 1e20F;
 template <Isa I>
 KeyRange find_visible(const ScoreMask& mask, int64_t queries, int64_t keys, KeyRange* each);
 
+// Whether the mask leaves each query's scores as they are, from its first to its last visible key.
+template <Isa I>
+bool is_idle_within(const ScoreMask& mask, int64_t queries, const KeyRange* each);
+
 // Whether scores are tame and values finite, so that a query's result is the same without the keys
 // that only others see.
 template <Isa I>

@@ -74,6 +74,19 @@ void encode_shorts(uint8_t* output, const float* input, int64_t count, Encoding 
 
 template <Isa I>
 void add_shorts(int16_t* output, const int16_t* a, const int16_t* b, int64_t count, ShortSum sum) {
+  // Each lane holds two neighbours, which are taken in turn from its top half.
+  for (; count >= 2 * kLanes; count -= 2 * kLanes, a += 2 * kLanes, b += 2 * kLanes) {
+    const auto add = [&](Unsigneds first, Unsigneds second) TWITE_INLINE_LAMBDA {
+      const Floats steps = to_floats(bit_cast<Ints>(first)) * (sum.a_factor * 0x1p-16F) +
+                           to_floats(bit_cast<Ints>(second)) * (sum.b_factor * 0x1p-16F);
+      return bit_cast<Unsigneds>(round_and_clamp(steps, sum.encoding));
+    };
+    const auto first = read<Unsigneds>(a);
+    const auto second = read<Unsigneds>(b);
+    write(output, (add(first << 16, second << 16) & 0xffff) |
+                      add(first & 0xffff0000, second & 0xffff0000) << 16);
+    output += 2 * kLanes;
+  }
   for_vectors(
       count, TWITE_VECTOR_STEP {
         const Floats steps = to_floats(load_up_to(a + i, lanes)) * sum.a_factor +

@@ -127,14 +127,16 @@ void encode_bytes(uint8_t* output, const float* input, int64_t count, Encoding c
   // This set narrows a lone vector slowly, so where saturating is enough it packs several.
   if (I == Isa::kAvx2 && coding.highest - coding.lowest == 255) {
     const bool is_signed = coding.lowest + coding.rounder < kRounder;
-    for (; count >= 2 * kLanes; count -= 2 * kLanes, input += 2 * kLanes, output += 2 * kLanes) {
-      Floats steps[] = {load(input) * coding.scale, load(input + kLanes) * coding.scale};
-      if (is_any(is_nan(steps[0] + steps[1]))) [[unlikely]] {
+    for (; count >= 4 * kLanes; count -= 4 * kLanes, input += 4 * kLanes, output += 4 * kLanes) {
+      Floats steps[4];
+      TWITE_UNROLL for (int n = 0; n < 4; ++n) steps[n] = load(input + n * kLanes) * coding.scale;
+      if (is_any(is_nan((steps[0] + steps[1]) + (steps[2] + steps[3])))) [[unlikely]] {
         TWITE_UNROLL for (Floats& each : steps) each = select(is_nan(each), Floats{}, each);
       }
-      const Ints levels[] = {to_levels(steps[0], splat(1.0F), kRounder - coding.lowest),
-                             to_levels(steps[1], splat(1.0F), kRounder - coding.lowest)};
-      store_levels(output, levels, 2 * kLanes, is_signed ? 0x80808080 : 0);
+      Ints levels[4];
+      TWITE_UNROLL for (int n = 0; n < 4; ++n) levels[n] =
+          to_levels(steps[n], splat(1.0F), kRounder - coding.lowest);
+      store_levels(output, levels, 4 * kLanes, is_signed ? 0x80808080 : 0);
     }
   }
   for_vectors(

@@ -20,17 +20,41 @@ struct Extent {
   Unsigneds lows = Unsigneds{} + 0x80000000U;
 };
 
-struct Rounding {
-  float steps_in_one;  // 0 for a row that is too small for a step, or not finite.
-  int32_t zero;
-};
+// The step and the zero point that spread each range over a signed byte, in doubles as TFLite has
+// them. It goes by halves, since GCC takes a vector that is wider than a register through memory.
+template <int... Lane>
+TWITE_INLINE void span_ranges(Floats& steps, Ints& zeros, Floats lowest, Floats highest,
+                              std::integer_sequence<int, Lane...> /*half*/) {
+  using Wide [[gnu::vector_size(sizeof(Floats))]] = double;
+  using HalfFloats [[gnu::vector_size(sizeof(Floats) / 2)]] = float;
+  using HalfInts [[gnu::vector_size(sizeof(Floats) / 2)]] = int32_t;
+  constexpr int kHalf = kLanes / 2;
+  HalfFloats half_steps[2];
+  HalfInts half_zeros[2];
+  TWITE_UNROLL for (int half = 0; half < 2; ++half) {
+    const Wide low = {lowest[half * kHalf + Lane]...};
+    const Wide step = (Wide{highest[half * kHalf + Lane]...} - low) / 255;
+    const Wide zero = -128 - low / step;
+    const Wide nudge = Wide{} + 0x1.fffffffffffffp-2;
+    half_steps[half] = __builtin_convertvector(step, HalfFloats);
+    half_zeros[half] = __builtin_convertvector(zero + (zero < 0 ? -nudge : nudge), HalfInts);
+  }
+  steps = __builtin_shufflevector(half_steps[0], half_steps[1], Lane..., (kHalf + Lane)...);
+  zeros = __builtin_shufflevector(half_zeros[0], half_zeros[1], Lane..., (kHalf + Lane)...);
+}
 
 // Each lane takes a row, since a coding comes of a long chain of divisions.
-TWITE_INLINE void find_roundings(Rounding* roundings, RowCoding* codings, const float* values,
+struct Roundings {
+  float steps_in_one[kLanes];  // 0 for a row that is too small for a step, or not finite.
+  float zeros[kLanes];
+};
+
+TWITE_INLINE void find_roundings(Roundings& roundings, RowCoding* codings, const float* values,
                                  int64_t rows, int64_t count, bool asymmetric) {
-  Ints highs[kLanes] = {};
-  Unsigneds lows[kLanes] = {};
-  for (int64_t row = 0; row < rows; ++row, values += count) {
+  Ints highs[kLanes];
+  Unsigneds lows[kLanes];
+  for (int64_t row = 0; row < kLanes; ++row, values += count) {
+    if (row == rows) count = 0;
     // Two chains hide the latency of each.
     Extent even;
     Extent odd;
@@ -47,42 +71,45 @@ TWITE_INLINE void find_roundings(Rounding* roundings, RowCoding* codings, const 
   const auto highest = bit_cast<Floats>(fold_each(highs, larger));
   const auto lowest = bit_cast<Floats>(fold_each(lows, larger));
   const Floats magnitude = max(-lowest, highest);
-  const Doubles wide_lowest = __builtin_convertvector(lowest, Doubles);
-  const Doubles exact_step = (__builtin_convertvector(highest, Doubles) - wide_lowest) / 255;
-  const Floats step = asymmetric ? to_floats(exact_step) : magnitude / 127;
+  Floats step = magnitude / 127;
+  Ints zeros = {};
+  if (asymmetric)
+    span_ranges(step, zeros, lowest, highest, std::make_integer_sequence<int, kLanes / 2>());
   const Floats spoiler = highest * 0.0F - lowest * 0.0F;  // Zero times anything finite is zero.
   const Ints has_steps = (spoiler == 0.0F) & (step >= 0x1p-126F);
-  const Floats steps_in_one = select(has_steps, asymmetric ? 1 / step : 127 / magnitude, Floats{});
-  const Doubles zeros = -128 - wide_lowest / exact_step;
-  for (int64_t row = 0; row < rows; ++row) {
-    const double zero = asymmetric && has_steps[row] != 0 ? zeros[row] : 0;
-    roundings[row] = {steps_in_one[row],
-                      static_cast<int32_t>(zero + __builtin_copysign(0x1.fffffffffffffp-2, zero))};
-    codings[row] = {has_steps[row] != 0 ? step[row] : spoiler[row], roundings[row].zero + kMiddle};
-  }
+  store(roundings.steps_in_one,
+        select(has_steps, asymmetric ? 1 / step : 127 / magnitude, Floats{}));
+  zeros &= has_steps;
+  store(roundings.zeros, to_floats(zeros));
+  const Floats steps = select(has_steps, step, spoiler);
+  for (int64_t row = 0; row < rows; ++row) codings[row] = {steps[row], zeros[row] + kMiddle};
 }
 
-TWITE_INLINE void round_row(uint8_t* bytes, const float* values, int64_t count, Rounding rounding,
-                            int64_t ahead) {
-  if (rounding.steps_in_one == 0) {
+TWITE_INLINE void round_row(uint8_t* bytes, const float* values, int64_t count, float steps_in_one,
+                            float zero, int64_t ahead) {
+  if (steps_in_one == 0) {
     __builtin_memset(bytes, kMiddle, count);
     return;
   }
   const auto round = [&](Floats vector) TWITE_INLINE_LAMBDA {
-    const Floats level = vector * rounding.steps_in_one + static_cast<float>(rounding.zero);
+    const Floats level = vector * steps_in_one + zero;
     // Just under a half, so that truncating rounds to nearest with ties away from zero.
     return __builtin_convertvector(level + with_sign_of(splat(0x1.fffffep-2F), level), Ints) + 128;
   };
   constexpr uint32_t kFlips = (128 - kMiddle) * 0x01010101U;
-  Ints levels[kTraits.panel_vectors];
   int64_t i = 0;
-  for (; i + kPanelChannels <= count; i += kPanelChannels) {
-    TWITE_UNROLL for (int n = 0; n < kTraits.panel_vectors; ++n) {
-      prefetch(bit_cast<uintptr_t>(values + i + n * kLanes) + ahead);
-      levels[n] = round(load(values + i + n * kLanes));
+  const auto round_all = [&]<int Width>() TWITE_INLINE_LAMBDA {
+    for (; i + Width * kLanes <= count; i += Width * kLanes) {
+      Ints levels[Width];
+      TWITE_UNROLL for (int n = 0; n < Width; ++n) {
+        if (n * kLanes % 16 == 0) prefetch(bit_cast<uintptr_t>(values + i + n * kLanes) + ahead);
+        levels[n] = round(load(values + i + n * kLanes));
+      }
+      store_levels(bytes + i, levels, Width * kLanes, kFlips);
     }
-    store_levels(bytes + i, levels, kPanelChannels, kFlips);
-  }
+  };
+  round_all.template operator()<4>();
+  round_all.template operator()<2>();
   for (; i < count; i += kLanes) {
     const Ints last[] = {round(load_up_to(values + i, count - i))};
     if (kStoresAnyCount || count - i >= kLanes) {
@@ -110,10 +137,10 @@ void quantize_rows(uint8_t* bytes, RowCoding* codings, const float* values, int6
   for (; rows > 0; rows -= together, codings += together) {
     // What follows the last rows may not be mapped, and a prefetch would walk the page tables.
     const int64_t ahead = rows > together ? 4 * together * count : 0;
-    Rounding roundings[kLanes];
+    Roundings roundings;
     find_roundings(roundings, codings, values, lesser(rows, together), count, asymmetric);
     for (int64_t row = 0; row < lesser(rows, together); ++row, bytes += count, values += count)
-      round_row(bytes, values, count, roundings[row], ahead);
+      round_row(bytes, values, count, roundings.steps_in_one[row], roundings.zeros[row], ahead);
   }
 }
 
