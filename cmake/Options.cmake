@@ -40,6 +40,10 @@ if(TWITE_SANITIZERS)
   # The vptr check needs RTTI, which the library is built without.
   add_compile_options(-fsanitize=${TWITE_SANITIZERS} -fno-sanitize=vptr -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${TWITE_SANITIZERS})
+  if(TWITE_SANITIZERS MATCHES "address")
+    # AddressSanitizer finds these too, and they are slow to compile.
+    add_compile_options(-fno-sanitize=null,object-size)
+  endif()
 endif()
 
 # Parsing the standard library is most of the time that a small source takes to compile.

@@ -184,7 +184,7 @@ TEST(Moves, TransposeRowsThatShareCacheSetsAndPixelsOfFewChannels) {
 }
 
 TEST(BatchMatMul, OfIntegersTakesLoneRowsAndTinyMatricesUnpacked) {
-  for (const DataType type : {kInt8, kInt16}) {
+  for (const DataType type : {kInt8, kUint8, kInt16}) {
     for (const auto& [rows, depth, columns] : {std::tuple(1, 215, 9), {1, 64, 70}, {3, 5, 4}}) {
       for (const int turns : {0, 1, 2, 3}) {
         const BatchMatMulAttributes attributes = {turns % 2 == 1, turns >= 2};

@@ -31,7 +31,7 @@ function(twite_add_isa name header kernels)
   elseif(TWITE_SANITIZERS MATCHES "address")
     # Checks of pointers that AddressSanitizer makes anyway would take minutes to compile.
     target_compile_options(twite_kernels_${name} PRIVATE -O1 -fno-sanitize-address-use-after-scope
-                           -fno-sanitize=null,alignment,pointer-overflow,object-size)
+                           -fno-sanitize=alignment,pointer-overflow)
   endif()
   if(TWITE_COUNT_KERNELS AND NOT name IN_LIST unused_isas)
     target_compile_options(twite_kernels_${name} PRIVATE --coverage

@@ -6,7 +6,7 @@
 namespace twite::internal {
 namespace {
 
-constexpr const char* kRoles[] = {"list of offsets", "list of scores", "list of anchors"};
+constexpr const char* kDetectionRoles[] = {"list of offsets", "list of scores", "list of anchors"};
 
 void visit_detection(AttributeVisitor& visitor, DetectionAttributes& attributes) {
   const FlexOptions options(visitor);
@@ -37,8 +37,8 @@ Status check_detection(const NodeView& node) {
   }
   for (int i = 0; i < node.input_count(); ++i) {
     const Value& input = node.input(i);
-    TWITE_TRY(expect_type(input, {DataType::kFloat32, kByteTypes}, kRoles[i]));
-    if (input.type() != DataType::kFloat32) TWITE_TRY(expect_per_tensor(input, kRoles[i]));
+    TWITE_TRY(expect_type(input, {DataType::kFloat32, kByteTypes}, kDetectionRoles[i]));
+    if (input.type() != DataType::kFloat32) TWITE_TRY(expect_per_tensor(input, kDetectionRoles[i]));
   }
   for (int i = 0; i < node.output_count(); ++i) {
     TWITE_TRY(expect_type(node.output(i), DataType::kFloat32, "output"));
@@ -49,13 +49,13 @@ Status check_detection(const NodeView& node) {
 Status infer_detection(const NodeView& node) {
   const auto& attributes = node.attributes<DetectionAttributes>();
   const Shape& offsets = node.input(0).shape;
-  TWITE_TRY(expect_rank(node.input(0), 3, kRoles[0]));
-  TWITE_REQUIRE(offsets[0] == 1 && offsets[2] >= 4, "the ", kRoles[0], " has shape ", offsets,
-                ", and must have [1, anchors, 4 or more]");
+  TWITE_TRY(expect_rank(node.input(0), 3, kDetectionRoles[0]));
+  TWITE_REQUIRE(offsets[0] == 1 && offsets[2] >= 4, "the ", kDetectionRoles[0], " has shape ",
+                offsets, ", and must have [1, anchors, 4 or more]");
   const bool has_background = node.input(1).shape.last() > attributes.classes;
   const int64_t columns = int64_t{attributes.classes} + (has_background ? 1 : 0);
-  TWITE_TRY(expect_shape(node.input(1), {1, offsets[1], columns}, kRoles[1]));
-  TWITE_TRY(expect_shape(node.input(2), {offsets[1], 4}, kRoles[2]));
+  TWITE_TRY(expect_shape(node.input(1), {1, offsets[1], columns}, kDetectionRoles[1]));
+  TWITE_TRY(expect_shape(node.input(2), {offsets[1], 4}, kDetectionRoles[2]));
 
   const int64_t rows = int64_t{attributes.max_detections} * attributes.classes_per_detection;
   node.output(0).shape = {1, rows, 4};

@@ -35,7 +35,7 @@ Status check_reduce_window(const NodeView& node) {
 
 Status infer_reduce_window(const NodeView& node) {
   TWITE_TRY(expect_count(node.input(1), 1, "initial value"));
-  TWITE_ASSIGN(const SlidingWindow window, resolve_sliding_window(node));
+  TWITE_ASSIGN(const ReducedWindow window, resolve_reduced_window(node));
   node.output().shape = window.output;
   return {};
 }
@@ -85,14 +85,14 @@ constexpr Operator kReduceWindowTable[] = {
 
 extern const OperatorFamily kReduceWindowOperators = selected<kReduceWindowTable>();
 
-Result<SlidingWindow> resolve_sliding_window(const NodeView& node) {
+Result<ReducedWindow> resolve_reduced_window(const NodeView& node) {
   const auto& attributes = node.attributes<ReduceWindowAttributes>();
   const int rank = node.input(0).rank();
   const auto read = [&](int input, std::span<const int64_t> option, const char* role) {
     return positive_for_each_axis(
         node.has_input(input) ? node.input(input).elements<int64_t>() : option, rank, role);
   };
-  SlidingWindow window;
+  ReducedWindow window;
   TWITE_ASSIGN(window.sizes, read(2, attributes.sizes, "window size"));
   TWITE_ASSIGN(window.strides, read(3, attributes.strides, "window stride"));
   TWITE_ASSIGN(window.dilations, read(4, attributes.dilations, "window dilation"));

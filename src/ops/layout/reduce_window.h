@@ -20,7 +20,7 @@ struct ReduceWindowAttributes {
 };
 
 // The input is spaced out with the initial value, and then the window slides over it.
-struct SlidingWindow {
+struct ReducedWindow {
   Spacing spacing;
   Shape spaced;
   Shape sizes;
@@ -29,6 +29,6 @@ struct SlidingWindow {
   Shape output;
 };
 
-Result<SlidingWindow> resolve_sliding_window(const NodeView& node);
+Result<ReducedWindow> resolve_reduced_window(const NodeView& node);
 
 }  // namespace twite::internal

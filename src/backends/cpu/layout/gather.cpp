@@ -15,7 +15,7 @@ namespace twite::internal::cpu {
 namespace {
 
 // output[batch, outer, i] = table[batch, outer, picked[batch, i]], in cells of `cell_bytes`.
-struct Extent {
+struct Picking {
   Shape indexed;  // The table's axes that one group of indices names.
   int64_t batches = 1;
   int64_t outer = 1;
@@ -31,20 +31,20 @@ class GatherStep final : public Step {
   TaskResult plan(const PlanContext& context) const override {
     const Value& output = context.values[outputs[0]];
     if (output.bytes == 0) return make_idle_task(context);
-    const Extent extent = extent_of(context.values[table_], context.values[inputs[0]].shape);
-    const int64_t units = extent.batches * extent.outer * extent.picks;
+    const Picking picking = picking_of(context.values[table_], context.values[inputs[0]].shape);
+    const int64_t units = picking.batches * picking.outer * picking.picks;
     const double cycles = cycles_to_move(static_cast<int64_t>(output.bytes), units);
     ScratchLayout layout;
-    const auto picked = layout.add<uint64_t>(extent.batches * extent.picks);
+    const auto picked = layout.add<uint64_t>(picking.batches * picking.picks);
     return make_direct_task(
         [=, this](const RunContext& now) -> Status {
           uint64_t* const cells = picked.in(now.scratch);
-          TWITE_TRY(pick_cells(now.values[inputs[0]], extent.indexed,
-                               {cells, static_cast<size_t>(extent.batches * extent.picks)}));
+          TWITE_TRY(pick_cells(now.values[inputs[0]], picking.indexed,
+                               {cells, static_cast<size_t>(picking.batches * picking.picks)}));
           share_out(now.pool, units, cycles, [&](int64_t first, int64_t end, int /*thread*/) {
             (decode != nullptr    ? decode_cells
              : inputs.size() == 1 ? widen_cells
-                                  : copy_cells)(*this, extent, now.values, cells, first, end);
+                                  : copy_cells)(*this, picking, now.values, cells, first, end);
           });
           return {};
         },
@@ -54,7 +54,7 @@ class GatherStep final : public Step {
   void (*decode)(float*, const uint8_t*, int64_t, Decoding) = nullptr;
 
  private:
-  Extent extent_of(const Value& table, const Shape& indices) const {
+  Picking picking_of(const Value& table, const Shape& indices) const {
     int axis = 0;
     int batch_axes = 0;
     int length = 1;
@@ -72,17 +72,17 @@ class GatherStep final : public Step {
                 static_cast<int64_t>(table.element_bytes())};
   }
 
-  static void copy_cells(const GatherStep& step, const Extent& extent,
+  static void copy_cells(const GatherStep& step, const Picking& picking,
                          std::span<const Value> values, const uint64_t* cells, int64_t first,
                          int64_t end) {
-    const int64_t bytes = extent.cell_bytes;
-    const int64_t row_bytes = extent.indexed.count() * bytes;
+    const int64_t bytes = picking.cell_bytes;
+    const int64_t row_bytes = picking.indexed.count() * bytes;
     std::byte* to = values[step.outputs[0]].data + first * bytes;
-    for (int64_t row = first / extent.picks; first < end; ++row) {
+    for (int64_t row = first / picking.picks; first < end; ++row) {
       const std::byte* const from = values[step.table_].data + row * row_bytes;
-      const int64_t skipped = first - row * extent.picks;
-      const int64_t count = std::min(extent.picks - skipped, end - first);
-      const uint64_t* const picked = cells + row / extent.outer * extent.picks + skipped;
+      const int64_t skipped = first - row * picking.picks;
+      const int64_t count = std::min(picking.picks - skipped, end - first);
+      const uint64_t* const picked = cells + row / picking.outer * picking.picks + skipped;
       with_copy_of(bytes, [=](auto copy) {
         for (int64_t i = 0; i < count; ++i) copy(to + i * bytes, from + picked[i] * bytes);
       });
@@ -91,30 +91,30 @@ class GatherStep final : public Step {
     }
   }
 
-  static void widen_cells(const GatherStep& step, const Extent& extent,
+  static void widen_cells(const GatherStep& step, const Picking& picking,
                           std::span<const Value> values, const uint64_t* cells, int64_t first,
                           int64_t end) {
     const Value& table = values[step.table_];
-    const int64_t size = extent.cell_bytes / static_cast<int64_t>(table.element_bytes());
+    const int64_t size = picking.cell_bytes / static_cast<int64_t>(table.element_bytes());
     for (; first < end; ++first) {
-      const int64_t row = first / extent.picks;
+      const int64_t row = first / picking.picks;
       const auto cell =
-          static_cast<int64_t>(cells[row / extent.outer * extent.picks + first % extent.picks]);
-      decode_elements(*table.decl, (row * extent.indexed.count() + cell) * size, size,
-                      values[step.outputs[0]].data + first * extent.cell_bytes);
+          static_cast<int64_t>(cells[row / picking.outer * picking.picks + first % picking.picks]);
+      decode_elements(*table.decl, (row * picking.indexed.count() + cell) * size, size,
+                      values[step.outputs[0]].data + first * picking.cell_bytes);
     }
   }
 
   // The table has one scale, one for each row, or one for each block of a row. Its bytes are
   // signed.
-  static void decode_cells(const GatherStep& step, const Extent& extent,
+  static void decode_cells(const GatherStep& step, const Picking& picking,
                            std::span<const Value> values, const uint64_t* cells, int64_t first,
                            int64_t end) {
     const Value& table = values[step.table_];
     const Quantization& quantization = table.quantization();
-    const int64_t size = quantization.block_size > 0 ? quantization.block_size : extent.cell_bytes;
-    const int64_t blocks = extent.cell_bytes / size;
-    float* to = data_of<float>(values[step.outputs[0]]) + first * extent.cell_bytes;
+    const int64_t size = quantization.block_size > 0 ? quantization.block_size : picking.cell_bytes;
+    const int64_t blocks = picking.cell_bytes / size;
+    float* to = data_of<float>(values[step.outputs[0]]) + first * picking.cell_bytes;
     for (int64_t i = first; i < end; ++i) {
       for (uint64_t block = cells[i] * blocks; block < (cells[i] + 1) * blocks;
            ++block, to += size) {

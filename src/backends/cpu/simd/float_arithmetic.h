@@ -12,11 +12,16 @@ struct FloatProducts {
   static constexpr int kDepth = 1;
 
   TWITE_INLINE static Floats weights(const Weight* from) { return load(from); }
-  TWITE_INLINE static Floats activation(const Element* from) { return splat(*from); }
+  // NEON takes a factor from a register's first lane, so nothing need spread it.
+  TWITE_INLINE static auto activation(const Element* from) {
+    if constexpr (kIsa >= Isa::kNeon) return *from;
+    if constexpr (kIsa < Isa::kNeon) return splat(*from);
+  }
   TWITE_INLINE static Floats activations(const Element* from, int count) {
     return load_up_to(from, count);
   }
-  TWITE_INLINE static Floats add_product(Floats sums, Floats activation, Floats weights) {
+  template <class Activation>
+  TWITE_INLINE static Floats add_product(Floats sums, Activation activation, Floats weights) {
     return multiply_add(activation, weights, sums);
   }
 };

@@ -20,6 +20,10 @@
 #include "backends/cpu/matmul/kernels/matrix.h"
 #include "backends/cpu/simd/tiles.h"
 
+#if defined(__aarch64__)
+#include "backends/cpu/simd/neon_in_order.h"
+#endif
+
 namespace twite::internal::cpu::TWITE_ISA {
 
 // Steps that spread one row's elements at a time over a vector. `Products` says how: its weights(),
@@ -36,6 +40,10 @@ struct RowByRow : Products {
   template <class Sums, int Rows, int Width, class Element, class Weight>
   TWITE_INLINE static void step(Sums (&sums)[Rows][Width], const Element* const (&rows)[Rows],
                                 ptrdiff_t k, const Weight* packed) {
+#if defined(__aarch64__)
+    if constexpr (Rows >= 6 && Width >= 3 && sizeof(Products::activation(rows[0])) == sizeof(float))
+      return step_in_order<Products>(sums, rows, k, packed);
+#endif
     decltype(Products::weights(packed)) weights[Width];
     TWITE_UNROLL for (int n = 0; n < Width; ++n) {
       weights[n] = Products::weights(packed + n * kLanes * Products::kDepth);

@@ -6,6 +6,10 @@
 namespace twite::internal::cpu::TWITE_ISA {
 
 TWITE_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+TWITE_INLINE Floats multiply_add(float a, Floats b, Floats c) {
+  __asm__ volatile("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(c) : "w"(b), "w"(a));
+  return c;
+}
 TWITE_INLINE Floats min(Floats a, Floats b) { return vminq_f32(a, b); }
 TWITE_INLINE Floats max(Floats a, Floats b) { return vmaxq_f32(a, b); }
 TWITE_INLINE Floats square_root(Floats values) { return vsqrtq_f32(values); }
@@ -76,7 +80,7 @@ TWITE_INLINE Ints dot(Ints sums, Group activations, Group weights) {
 TWITE_INLINE float splat_group(const DotElement* from) { return read<float>(from); }
 
 TWITE_INLINE Ints dot(Ints sums, float group, Group weights) {
-  __asm__("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums) : "w"(weights), "w"(group));
+  __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums) : "w"(weights), "w"(group));
   return sums;
 }
 

@@ -10,7 +10,7 @@ namespace {
 // For each place in the window, in order, every output takes in the element at that place.
 Status reduce_window(const Movement& call) {
   const Reducer reducer = call.attributes<ReduceWindowAttributes>().body.reducer;
-  const SlidingWindow window = *resolve_sliding_window(call);
+  const ReducedWindow window = *resolve_reduced_window(call);
   TWITE_ASSIGN(const Elements spaced, call.scratch_elements(window.spaced.count()));
   fill_elements(call.source(1), spaced, window.spaced.count());
   copy_spaced(call.source(), call.input(0).shape, window.spacing, spaced, window.spaced);

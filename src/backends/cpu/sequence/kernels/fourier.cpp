@@ -82,7 +82,8 @@ using namespace TWITE_ISA;
 
 template <Isa I>
 void transform_real(const FourierPlan& plan, const float* samples, double* work, float* bins) {
-  for (const int lane : {0, kRows}) transform_rows(plan, samples + lane, work, bins + lane);
+  for (int lane = 0; lane < 2 * kRows; lane += kRows)
+    transform_rows(plan, samples + lane, work, bins + lane);
 }
 
 template <Isa I>
