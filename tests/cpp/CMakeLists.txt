@@ -35,9 +35,17 @@ twite_precompile_headers(twite_tests <gtest/gtest.h> <random>)
 
 # A process for each of some hundreds of tests would be slow under an emulator, so they are sharded.
 set(shards 4)
+set(apart Gpu/*)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  # These take a third of the time there.
+  set(large LargeLayers.*:*.BandsChangeNothing/*:HiddenSlots.Still*:FloatSums.*:Partitioning.*)
+  add_test(NAME engine_large COMMAND twite_tests --gtest_brief=1 --gtest_filter=${large})
+  set_tests_properties(engine_large PROPERTIES LABELS slow)
+  string(APPEND apart :${large})
+endif()
 foreach(shard RANGE 1 ${shards})
   math(EXPR index "${shard} - 1")
-  add_test(NAME engine_${shard}_of_${shards} COMMAND twite_tests --gtest_brief=1 --gtest_filter=-Gpu/*)
+  add_test(NAME engine_${shard}_of_${shards} COMMAND twite_tests --gtest_brief=1 --gtest_filter=-${apart})
   set_tests_properties(engine_${shard}_of_${shards} PROPERTIES
                        ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}"
                        FIXTURES_REQUIRED no_counts FIXTURES_SETUP counts)

@@ -16,7 +16,11 @@ endif()
 if(NOT TWITE_OPENCL)
   return()
 endif()
-twite_add_driver_test(gpu_opencl "Gpu/*/opencl")
+# PoCL is slow to compile, and these try variants of the text that gles runs.
+set(variants Gpu/GpuKernels.*/opencl:Gpu/GpuProducts.*/opencl:Gpu/GpuAttention.*/opencl)
+twite_add_driver_test(gpu_opencl "Gpu/*/opencl-${variants}")
+twite_add_driver_test(gpu_opencl_variants "${variants}")
+set_property(TEST gpu_opencl_variants APPEND PROPERTY LABELS slow)
 
 find_library(TWITE_OCLGRIND oclgrind-rt-icd PATH_SUFFIXES oclgrind)
 if(TWITE_OCLGRIND AND NOT CMAKE_CROSSCOMPILING)
@@ -30,6 +34,7 @@ if(TWITE_OCLGRIND AND NOT CMAKE_CROSSCOMPILING)
                         OCLGRIND_BUILD_OPTIONS=-cl-opt-disable)
   # It only prints what it finds, and each finding names its kernel.
   set_tests_properties(gpu_oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "Kernel: +run;OCLGRIND FATAL")
+  set_property(TEST gpu_oclgrind APPEND PROPERTY LABELS slow)
   # The longest test starts first.
   set_tests_properties(gpu_oclgrind PROPERTIES COST 100)
 endif()
