@@ -205,6 +205,18 @@ TEST(BatchMatMul, OfIntegersTakesLoneRowsAndTinyMatricesUnpacked) {
   }
 }
 
+TEST(DepthMultiplier, LeavesItsInputAsItIsForAResidual) {
+  GraphBuilder builder;
+  const TensorId image = builder.input({}, {1, 5, 6, 8});
+  const TensorId margins = builder.integers({0, 0, 0, 0, 0, 0, 0, 8}, {4, 2});
+  const TensorId padded = builder.node(kPad, {image, margins});
+  const TensorId sums =
+      builder.node_with(kDepthwiseConv2D, {image, builder.constant({}, {1, 3, 3, 16})}, {},
+                        ConvAttributes{Padding::kSame, {1}, {1}});
+  builder.output(builder.node(kAdd, {sums, padded}));
+  expect_match(builder);
+}
+
 TEST(ByteFunctions, ThatAreRampsGiveTheBytesOfTheirTables) {
   int ramps = 0;
   for (int seed = 0; seed < rounds(120) && !HasFailure(); ++seed) {

@@ -1,5 +1,7 @@
 #include "backends/cpu/conv/repeated_channels.h"
 
+#include <algorithm>
+
 #include "backends/cpu/direct_task.h"
 #include "backends/cpu/pointwise/kernels/strips.h"
 
@@ -15,6 +17,8 @@ class RepeatingStep final : public Step {
         times_(times) {}
 
   TaskResult plan(const PlanContext& context) const override {
+    TWITE_REFUSE_UNLESS(std::count(inputs.begin(), inputs.end(), inputs[0]) == 1,
+                        "it adds its own input, which must not be repeated");
     TWITE_ASSIGN(std::unique_ptr<Task> task, step_->plan(context));
     ScratchLayout layout;
     layout.add<std::byte>(static_cast<int64_t>(task->scratch_bytes));
