@@ -207,9 +207,11 @@ void pool(const PoolJob& given, int64_t first, int64_t end) {
   auto* const columns = reinterpret_cast<float*>(job.scratch);  // In each element's window.
   auto* const line = reinterpret_cast<typename Steps::Lane*>(columns + pool_line_room(shape));
   auto* const totals = reinterpret_cast<typename Steps::Lane*>(columns + 2 * pool_line_room(shape));
+  // Large windows of floats wait on memory, which comes quickest along whole rows.
+  constexpr int64_t kMostTaps = sizeof(T) == 4 ? 25 : kLongestChain;
   const bool is_direct = shape.channels >= Steps::kCount &&
                          shape.x.taps <= 2 * shape.x.stride + 1 &&
-                         shape.y.taps * shape.x.taps <= kLongestChain;
+                         shape.y.taps * shape.x.taps <= kMostTaps;
   for (int64_t x = 0; P != Pool::kMaximum && !is_direct && x < shape.x.output; ++x) {
     const Floats count = splat(static_cast<float>(window_of(shape.x, x).count));
     for (int64_t at = 0; at < shape.channels + kLanes; at += kLanes)
