@@ -21,14 +21,6 @@ TaskResult make_direct_task(Run run, size_t scratch_bytes = 0, int64_t multiply_
   return task;
 }
 
-// Runs a task with other elements in the place of an input's own.
-inline Status run_with(Task& task, const RunContext& context, Value& input, void* elements) {
-  std::byte* const own = std::exchange(input.data, static_cast<std::byte*>(elements));
-  Status status = task.run(context);
-  input.data = own;
-  return status;
-}
-
 // Calls work(first, end, thread) on equal shares of the units, which take one core about `cycles`.
 template <class Work>
 void share_out(ThreadPool& pool, int64_t units, double cycles, const Work& work) {

@@ -3,7 +3,7 @@
 #include "backends/cpu/conv/depthwise.h"
 #include "backends/cpu/conv/hybrid.h"
 #include "backends/cpu/conv/kernels/depthwise.h"
-#include "backends/cpu/conv/repeated_channels.h"
+#include "backends/cpu/conv/prepared_input.h"
 #include "backends/cpu/matmul/packed_matrix.h"
 
 namespace twite::internal::cpu {

@@ -57,6 +57,16 @@ Strides strides_of(const Side& side, std::span<const Value> values, bool is_resu
   return strides;
 }
 
+Strides broadcast_strides(const Shape& shape) {
+  const Shape full = shape.padded_to(kMaxRank);
+  const auto stride = [&](int axis) {
+    return full[axis] == 1 ? 0 : full.count(axis + 1, kMaxRank);
+  };
+  Strides strides = {.row = stride(kMaxRank - 2), .column = 1};
+  for (int i = 0; i < kMaxRank - 2; ++i) strides.batch[i] = stride(kMaxRank - 3 - i);
+  return strides;
+}
+
 }  // namespace
 
 int64_t Strides::offset_of(const Shape& batches, int64_t number) const {
@@ -68,14 +78,18 @@ int64_t Strides::offset_of(const Shape& batches, int64_t number) const {
   return offset;
 }
 
-Strides broadcast_strides(const Shape& shape) {
-  const Shape full = shape.padded_to(kMaxRank);
-  const auto stride = [&](int axis) {
-    return full[axis] == 1 ? 0 : full.count(axis + 1, kMaxRank);
-  };
-  Strides strides = {.row = stride(kMaxRank - 2), .column = 1};
-  for (int i = 0; i < kMaxRank - 2; ++i) strides.batch[i] = stride(kMaxRank - 3 - i);
-  return strides;
+ProductShape::ProductShape(std::span<const Value> values, const Step& step,
+                           const BatchMatMulAttributes& attributes)
+    : left(broadcast_strides(values[step.inputs[0]].shape)),
+      right(broadcast_strides(values[step.inputs[1]].shape)) {
+  const Shape& first = values[step.inputs[0]].shape;
+  const Shape& output = values[step.outputs[0]].shape;
+  batches = batch_axes(output);
+  rows = output[output.rank() - 2];
+  columns = output.last();
+  depth = first[first.rank() - (attributes.transpose_left ? 2 : 1)];
+  if (attributes.transpose_left) std::swap(left.row, left.column);
+  if (attributes.transpose_right) std::swap(right.row, right.column);
 }
 
 Result<ProductPlan> ProductPlan::start(Isa isa, int64_t depth, int64_t columns) {

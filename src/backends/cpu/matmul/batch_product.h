@@ -15,8 +15,20 @@ struct Strides {
   int64_t column = 0;
 };
 
-// Of a tensor that lies as its shape says.
-Strides broadcast_strides(const Shape& shape);
+// A BATCH_MATMUL whose operands lie as their shapes say.
+struct ProductShape {
+  ProductShape(std::span<const Value> values, const Step& step,
+               const BatchMatMulAttributes& attributes);
+
+  int64_t multiply_adds() const { return batches.count() * rows * columns * depth; }
+
+  Shape batches;
+  Strides left;
+  Strides right;
+  int64_t rows;
+  int32_t columns;
+  int32_t depth;
+};
 
 // A product, for concrete shapes. A thread packs each right-hand matrix into its own scratch.
 struct ProductPlan {

@@ -65,30 +65,25 @@ class RightMatrix {
 
 class ByteProductTask final : public Task {
  public:
-  ByteProductTask(const Step& step, const BatchMatMulAttributes& attributes)
-      : step_(step), attributes_(attributes) {}
+  ByteProductTask(const PlanContext& context, const Step& step,
+                  const BatchMatMulAttributes& attributes)
+      : step_(step), attributes_(attributes), shape_(context.values, step, attributes) {}
 
   Status plan(const PlanContext& context, Isa isa, float scale, Narrowing narrowing) {
     const Value& left = context.values[step_.inputs[0]];
     const Value& right = context.values[step_.inputs[1]];
-    const Shape& output = context.values[step_.outputs[0]].shape;
-    batches_ = batch_axes(output);
-    left_ = broadcast_strides(left.shape);
-    right_ = broadcast_strides(right.shape);
-    rows_ = output[output.rank() - 2];
-    columns_ = output.last();
-    depth_ = left.shape[left.rank() - (attributes_.transpose_left ? 2 : 1)];
-    TWITE_REFUSE_UNLESS(
-        depth_ > 0 && depth_ <= kDeepestByteSum && int64_t{depth_} * columns_ < (1 << 30),
-        "its right-hand matrices are empty, too deep, or past 2^30 elements");
-    multiply_adds = output.count() * depth_;
+    TWITE_REFUSE_UNLESS(shape_.depth > 0 && shape_.depth <= kDeepestByteSum &&
+                            int64_t{shape_.depth} * shape_.columns < (1 << 30),
+                        "its right-hand matrices are empty, too deep, or past 2^30 elements");
+    multiply_adds = shape_.multiply_adds();
     cycles_ = static_cast<double>(multiply_adds) / products_in_cycle(isa, true);
 
-    TWITE_TRY(scales_.reserve(bytes_of_floats(columns_ + kMostLanes)));
-    std::fill_n(scales_.as<float>(), columns_, scale);
-    epilogue_ = {.channels = columns_, .scales = scales_.as<float>(), .narrowing = narrowing};
-    const MatrixShape shape = {
-        .group_channels = columns_, .run_length = depth_, .is_deep = depth_ > kDeepestIn32Bits};
+    TWITE_TRY(scales_.reserve(bytes_of_floats(shape_.columns + kMostLanes)));
+    std::fill_n(scales_.as<float>(), shape_.columns, scale);
+    epilogue_ = {.channels = shape_.columns, .scales = scales_.as<float>(), .narrowing = narrowing};
+    const MatrixShape shape = {.group_channels = shape_.columns,
+                               .run_length = shape_.depth,
+                               .is_deep = shape_.depth > kDeepestIn32Bits};
     size_t staged_bytes = 0;
     for (int i = 0; i < (count_chunks(cycles_, context.threads) > 1 ? context.threads : 1); ++i) {
       matrices_.push_back(std::make_unique<RightMatrix>(isa, shape));
@@ -96,8 +91,9 @@ class ByteProductTask final : public Task {
     }
     ScratchLayout layout;
     staged_ = layout.add<std::byte>(static_cast<int64_t>(staged_bytes));
-    block_ = layout.add<std::byte>(int64_t{kRowBlock} * depth_);
-    turned_ = layout.add<std::byte>(attributes_.transpose_right ? 0 : int64_t{columns_} * depth_);
+    block_ = layout.add<std::byte>(int64_t{kRowBlock} * shape_.depth);
+    turned_ = layout.add<std::byte>(
+        attributes_.transpose_right ? 0 : int64_t{shape_.columns} * shape_.depth);
     scratch_each_ = layout.bytes();
     ScratchLayout all;
     all.add<std::byte>(static_cast<int64_t>(scratch_each_) * std::ssize(matrices_));
@@ -106,14 +102,14 @@ class ByteProductTask final : public Task {
   }
 
   Status run(const RunContext& context) override {
-    const int64_t blocks = divide_up(rows_, kRowBlock);
-    share_out(context.pool, batches_.count() * blocks, cycles_,
+    const int64_t blocks = divide_up(shape_.rows, kRowBlock);
+    share_out(context.pool, shape_.batches.count() * blocks, cycles_,
               [&](int64_t first, int64_t end, int thread) {
                 std::byte* const scratch = context.scratch + thread * scratch_each_;
                 RightMatrix& right = *matrices_[thread];
                 int64_t packed = -1;
                 for (int64_t unit = first; unit < end; ++unit) {
-                  const int64_t offset = right_.offset_of(batches_, unit / blocks);
+                  const int64_t offset = shape_.right.offset_of(shape_.batches, unit / blocks);
                   if (std::exchange(packed, offset) != offset) {
                     right.pack(read_columns(context.values, offset, scratch));
                   }
@@ -128,35 +124,34 @@ class ByteProductTask final : public Task {
   const std::byte* read_columns(std::span<Value> values, int64_t offset, std::byte* scratch) const {
     const std::byte* const matrix = values[step_.inputs[1]].data + offset;
     if (attributes_.transpose_right) return matrix;
-    transpose({turned_.in(scratch), depth_}, {matrix, columns_}, depth_, columns_, 1);
+    transpose({turned_.in(scratch), shape_.depth}, {matrix, shape_.columns}, shape_.depth,
+              shape_.columns, 1);
     return turned_.in(scratch);
   }
 
   void run_block(std::span<Value> values, const RightMatrix& right, int64_t batch, int64_t first,
                  std::byte* scratch) const {
-    const int64_t count = std::min<int64_t>(kRowBlock, rows_ - first);
-    const std::byte* const matrix = values[step_.inputs[0]].data + left_.offset_of(batches_, batch);
+    const int64_t count = std::min<int64_t>(kRowBlock, shape_.rows - first);
+    const std::byte* const matrix =
+        values[step_.inputs[0]].data + shape_.left.offset_of(shape_.batches, batch);
     const std::byte* rows = block_.in(scratch);
     if (attributes_.transpose_left) {
-      transpose({block_.in(scratch), depth_}, {matrix + first, rows_}, depth_, count, 1);
+      transpose({block_.in(scratch), shape_.depth}, {matrix + first, shape_.rows}, shape_.depth,
+                count, 1);
     } else if (count < kRowBlock) {
-      std::memcpy(block_.in(scratch), matrix + first * depth_, count * depth_);
+      std::memcpy(block_.in(scratch), matrix + first * shape_.depth, count * shape_.depth);
     } else {
-      rows = matrix + first * depth_;
+      rows = matrix + first * shape_.depth;
     }
     Epilogue epilogue = epilogue_;
-    epilogue.output = values[step_.outputs[0]].data + (batch * rows_ + first) * columns_;
+    epilogue.output =
+        values[step_.outputs[0]].data + (batch * shape_.rows + first) * shape_.columns;
     right.multiply(rows, count, epilogue, staged_.in(scratch));
   }
 
   const Step& step_;
   const BatchMatMulAttributes& attributes_;
-  Shape batches_;
-  Strides left_;
-  Strides right_;
-  int64_t rows_ = 0;
-  int32_t columns_ = 0;
-  int32_t depth_ = 0;
+  ProductShape shape_;
   double cycles_ = 0;
   Buffer scales_;
   Epilogue epilogue_;
@@ -187,7 +182,7 @@ class ByteProductStep final : public Step {
     if (suits_dot_products(context, *this, attributes_))
       return plan_dot_products(context, *this, attributes_, isa_, scale_,
                                encoding_of(output, range_));
-    auto task = std::make_unique<ByteProductTask>(*this, attributes_);
+    auto task = std::make_unique<ByteProductTask>(context, *this, attributes_);
     TWITE_TRY(task->plan(context, isa_, scale_, narrowing_of(output, range_)));
     return task;
   }

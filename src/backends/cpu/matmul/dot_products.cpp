@@ -12,10 +12,6 @@ namespace {
 // For so few multiply-adds, plain loops are done before a kernel would have started.
 constexpr int64_t kTinyProduct = 64;
 
-int64_t depth_of(const Shape& left, const BatchMatMulAttributes& attributes) {
-  return left[left.rank() - (attributes.transpose_left ? 2 : 1)];
-}
-
 // A unit of work is one of the batch.
 template <class T>
 class DotProducts {
@@ -25,53 +21,48 @@ class DotProducts {
       : step_(step),
         add_(TWITE_KERNEL(isa, add_dot_products, T)),
         factor_(factor),
-        encoding_(encoding) {
+        encoding_(encoding),
+        shape_(context.values, step, attributes) {
     const Value& left = context.values[step.inputs[0]];
     const Value& right = context.values[step.inputs[1]];
-    const Shape& output = context.values[step.outputs[0]].shape;
-    batches_ = batch_axes(output);
-    left_ = broadcast_strides(left.shape);
-    right_ = broadcast_strides(right.shape);
     left_zero_ = left.quantization().zero_point();
     right_zero_ = right.quantization().zero_point();
-    rows_ = output[output.rank() - 2];
-    columns_ = output.last();
-    depth_ = depth_of(left.shape, attributes);
-    if (attributes.transpose_left) std::swap(left_.row, left_.column);
-    if (attributes.transpose_right) std::swap(right_.row, right_.column);
-    sums_ = layout_.add<int64_t>(columns_);
-    for (auto& part : parts_) part = layout_.add<int16_t>(depth_);
+    sums_ = layout_.add<int64_t>(shape_.columns);
+    for (auto& part : parts_) part = layout_.add<int16_t>(shape_.depth);
   }
 
   Workload load() const {
-    const int64_t products = batches_.count() * rows_ * columns_ * depth_;
-    return {batches_.count(), static_cast<double>(products) / 8, layout_.bytes(), products};
+    const int64_t products = shape_.multiply_adds();
+    return {shape_.batches.count(), static_cast<double>(products) / 8, layout_.bytes(), products};
   }
 
   void operator()(std::span<Value> values, const Share& share) const {
-    T* output = data_of<T>(values[step_.outputs[0]]) + share.first * rows_ * columns_;
+    T* output = data_of<T>(values[step_.outputs[0]]) + share.first * shape_.rows * shape_.columns;
     for (int64_t batch = share.first; batch < share.end; ++batch) {
-      const T* row = data_of<T>(values[step_.inputs[0]]) + left_.offset_of(batches_, batch);
-      const T* columns = data_of<T>(values[step_.inputs[1]]) + right_.offset_of(batches_, batch);
-      if (rows_ * columns_ * depth_ <= kTinyProduct) {
+      const T* row =
+          data_of<T>(values[step_.inputs[0]]) + shape_.left.offset_of(shape_.batches, batch);
+      const T* columns =
+          data_of<T>(values[step_.inputs[1]]) + shape_.right.offset_of(shape_.batches, batch);
+      if (shape_.rows * shape_.columns * shape_.depth <= kTinyProduct) {
         multiply_tiny(output, row, columns);
       } else {
         multiply_row(output, row, columns, share.scratch);
       }
-      output += rows_ * columns_;
+      output += shape_.rows * shape_.columns;
     }
   }
 
  private:
   void multiply_tiny(T* __restrict output, const T* left, const T* right) const {
     int32_t centred[kTinyProduct];
-    for (int64_t m = 0; m < rows_; ++m, left += left_.row) {
-      for (int64_t k = 0; k < depth_; ++k) centred[k] = left[k * left_.column] - left_zero_;
-      for (int64_t n = 0; n < columns_; ++n) {
-        const T* const column = right + n * right_.column;
+    for (int64_t m = 0; m < shape_.rows; ++m, left += shape_.left.row) {
+      for (int64_t k = 0; k < shape_.depth; ++k)
+        centred[k] = left[k * shape_.left.column] - left_zero_;
+      for (int64_t n = 0; n < shape_.columns; ++n) {
+        const T* const column = right + n * shape_.right.column;
         int64_t sum = 0;
-        for (int64_t k = 0; k < depth_; ++k)
-          sum += int64_t{centred[k]} * (column[k * right_.row] - right_zero_);
+        for (int64_t k = 0; k < shape_.depth; ++k)
+          sum += int64_t{centred[k]} * (column[k * shape_.right.row] - right_zero_);
         *output++ = static_cast<T>(round_sum(static_cast<double>(sum) * factor_, encoding_));
       }
     }
@@ -83,16 +74,16 @@ class DotProducts {
     int16_t* const high = parts_[1].in(scratch);
     int64_t* const sums = sums_.in(scratch);
     int64_t row_sum = 0;
-    for (int64_t k = 0; k < depth_; ++k) {
+    for (int64_t k = 0; k < shape_.depth; ++k) {
       const int32_t centred = row[k] - left_zero_;
       row_sum += centred;
       low[k] = static_cast<int16_t>(sizeof(T) == 1 ? centred : centred & 255);
       if (sizeof(T) > 1) high[k] = static_cast<int16_t>(centred >> 8);
     }
-    std::fill_n(sums, columns_, -row_sum * right_zero_);
-    add_(sums, low, 1, columns, columns_, depth_);
-    if (sizeof(T) > 1) add_(sums, high, 256, columns, columns_, depth_);
-    for (int64_t n = 0; n < columns_; ++n)
+    std::fill_n(sums, shape_.columns, -row_sum * right_zero_);
+    add_(sums, low, 1, columns, shape_.columns, shape_.depth);
+    if (sizeof(T) > 1) add_(sums, high, 256, columns, shape_.columns, shape_.depth);
+    for (int64_t n = 0; n < shape_.columns; ++n)
       output[n] = static_cast<T>(round_sum(static_cast<double>(sums[n]) * factor_, encoding_));
   }
 
@@ -100,14 +91,9 @@ class DotProducts {
   void (*add_)(int64_t*, const int16_t*, int64_t, const T*, int64_t, int64_t);
   double factor_;
   Encoding encoding_;
-  Shape batches_;
-  Strides left_;
-  Strides right_;
+  ProductShape shape_;
   int32_t left_zero_;
   int32_t right_zero_;
-  int64_t rows_;
-  int64_t columns_;
-  int64_t depth_;
   ScratchLayout layout_;
   ScratchLayout::Part<int64_t> sums_;
   ScratchLayout::Part<int16_t> parts_[2];
@@ -118,12 +104,11 @@ class DotProducts {
 bool suits_dot_products(const PlanContext& context, const Step& step,
                         const BatchMatMulAttributes& attributes) {
   const Value& left = context.values[step.inputs[0]];
-  const Shape& output = context.values[step.outputs[0]].shape;
-  const int64_t rows = output[output.rank() - 2];
-  const int64_t depth = depth_of(left.shape, attributes);
-  return context.values[step.inputs[1]].type() == left.type() && depth > 0 && depth <= (1 << 15) &&
-         ((rows == 1 && attributes.transpose_right) ||
-          rows * output.last() <= kTinyProduct / depth);
+  const ProductShape shape(context.values, step, attributes);
+  return context.values[step.inputs[1]].type() == left.type() && shape.depth > 0 &&
+         shape.depth <= (1 << 15) &&
+         ((shape.rows == 1 && attributes.transpose_right) ||
+          shape.rows * shape.columns <= kTinyProduct / shape.depth);
 }
 
 TaskResult plan_dot_products(const PlanContext& context, const Step& step,

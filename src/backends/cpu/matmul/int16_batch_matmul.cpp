@@ -29,23 +29,14 @@ class Int16ProductStep final : public Step {
   }
 
   TaskResult plan(const PlanContext& context) const override {
-    const Shape& left = context.values[inputs[0]].shape;
     const Shape& output = context.values[outputs[0]].shape;
     if (output.count() == 0) return make_idle_task(context);
     if (suits_dot_products(context, *this, attributes_))
       return plan_dot_products(context, *this, attributes_, isa_, factor_, encoding_);
-    Plan plan = {
-        .batches = batch_axes(output),
-        .left = broadcast_strides(left),
-        .right = broadcast_strides(context.values[inputs[1]].shape),
-        .rows = output[output.rank() - 2],
-        .depth = left[left.rank() - (attributes_.transpose_left ? 2 : 1)],
-        .columns = output.last(),
-        .padded_columns = (divide_up<int64_t>(output.last(), kExactColumns) | 1) * kExactColumns};
+    Plan plan = {{context.values, *this, attributes_},
+                 (divide_up<int64_t>(output.last(), kExactColumns) | 1) * kExactColumns};
     TWITE_REFUSE_UNLESS(plan.depth > 0 && plan.depth <= (1 << 15),
                         "its sums are empty, or too deep");
-    if (attributes_.transpose_left) std::swap(plan.left.row, plan.left.column);
-    if (attributes_.transpose_right) std::swap(plan.right.row, plan.right.column);
     ScratchLayout layout;
     plan.matrix = layout.add<double>(plan.depth * plan.padded_columns);
     plan.block = layout.add<double>(kExactRows * plan.depth);
@@ -59,13 +50,7 @@ class Int16ProductStep final : public Step {
   }
 
  private:
-  struct Plan {
-    Shape batches;
-    Strides left;
-    Strides right;
-    int64_t rows;
-    int64_t depth;
-    int64_t columns;
+  struct Plan : ProductShape {
     int64_t padded_columns;  // An odd multiple, so that rows fall in different cache sets.
     ScratchLayout::Part<double> matrix = {};
     ScratchLayout::Part<double> block = {};

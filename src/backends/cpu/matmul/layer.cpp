@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/matmul/byte_sums.h"
-#include "backends/cpu/pointwise/byte_pair.h"
+#include "backends/cpu/pointwise/quantized_pair.h"
 #include "graph/constants.h"
 #include "graph/features.h"
 #include "ops/math/unary.h"

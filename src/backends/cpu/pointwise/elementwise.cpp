@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "backends/cpu/pointwise/byte_pair.h"
 #include "backends/cpu/pointwise/operand.h"
 #include "backends/cpu/pointwise/quantization.h"
+#include "backends/cpu/pointwise/quantized_pair.h"
 #include "backends/cpu/tasks.h"
 #include "ops/math/unary.h"
 #include "passes/patterns/activation.h"
@@ -37,8 +37,9 @@ class ElementwiseStep final : public Step {
     const Value& output = context.values[outputs[0]];
     const int64_t count = output.count();
     if (count == 0) return make_idle_task(context);
-    if (byte_pair != nullptr) {
-      TaskResult task = plan_byte_pair(context, isa_, graph_, *byte_pair, outputs[0], range_);
+    if (quantized_pair != nullptr) {
+      TaskResult task =
+          plan_quantized_pair(context, isa_, graph_, *quantized_pair, outputs[0], range_);
       if (!task.ok() || *task != nullptr) return task;
     }
     std::vector<Source> sources;
@@ -67,7 +68,7 @@ class ElementwiseStep final : public Step {
   }
 
   std::vector<Link> links;
-  const Node* byte_pair = nullptr;  // The only link, if it combines two quantized tensors.
+  const Node* quantized_pair = nullptr;  // The only link, if it combines two quantized tensors.
 
  private:
   // Threads divide the output at multiples of this, so that they share no cache line.
@@ -260,7 +261,7 @@ StepResult finish_chain(Builder& builder, std::unique_ptr<ElementwiseStep> step,
   if (output.type != DataType::kFloat32) step->encode_as(output, fuse_clamp(builder, *step));
   if (kQuantizedTypes.contains(output.type) && graph.output_of(first).type == output.type &&
       (first.code == OpCode::kAdd || first.code == OpCode::kSub || first.code == OpCode::kMul)) {
-    step->byte_pair = &first;
+    step->quantized_pair = &first;
   }
   for (const TensorId id : step->inputs) {
     if (graph.tensors[id].type == output.type) step->overwritable.push_back(id);

@@ -4,10 +4,10 @@
 #include <array>
 #include <numeric>
 
-#include "backends/cpu/pointwise/byte_pair.h"
 #include "backends/cpu/pointwise/kernels/byte_pairs.h"
 #include "backends/cpu/pointwise/kernels/strips.h"
 #include "backends/cpu/pointwise/quantization.h"
+#include "backends/cpu/pointwise/quantized_pair.h"
 #include "backends/cpu/pointwise/ramp_fit.h"
 #include "backends/cpu/tasks.h"
 #include "graph/constants.h"

@@ -49,15 +49,8 @@ TWITE_INLINE Ints rank_of_size(Floats x) {
 
 TWITE_INLINE bool has_subnormal(Ints ranks) { return is_any(ranks < INT32_MIN + 0xffffff); }
 
-// Positive normal numbers come last in this one.
-TWITE_INLINE Ints rank_of_sign(Floats x) {
-  return wrapping_add(bit_cast<Ints>(x), splat(0x800000));
-}
-
-TWITE_INLINE bool has_other_than_positive_normal(Ints ranks) { return is_any(ranks < 0x1000000); }
-
 TWITE_INLINE bool are_positive_and_normal(Floats x) {
-  return !has_other_than_positive_normal(rank_of_sign(x));
+  return !is_any(wrapping_add(bit_cast<Ints>(x), splat(0x800000)) < 0x1000000);
 }
 
 TWITE_INLINE Floats root(Floats x) {
@@ -65,17 +58,6 @@ TWITE_INLINE Floats root(Floats x) {
     return square_root(x);
   const Normalized normal(x);
   return square_root(normal.value) * normal.if_raised(0x1p-12F);
-}
-
-TWITE_INLINE Floats inverse_root_of_normal(Floats x) {
-#if defined(__AVX2__) && !defined(__AVX512F__)
-  // The estimate has only 12 bits, so it takes a second term.
-  const Floats estimate = _mm256_rsqrt_ps(x);
-  const Floats error = multiply_add(x * estimate, -estimate, splat(1.0F));
-  return multiply_add(estimate * error, multiply_add(error, splat(0.375F), splat(0.5F)), estimate);
-#else
-  return 1.0F / square_root(x);
-#endif
 }
 
 TWITE_INLINE Floats inverse_root(Floats x) {
@@ -87,8 +69,11 @@ TWITE_INLINE Floats inverse_root(Floats x) {
   const Floats better = multiply_add(estimate * 0.5F, error, estimate);
   return select(is_nan(better), estimate, better) * normal.if_raised(0x1p12F);
 #elif defined(__AVX2__)
-  // Each lane's result is its own.
-  const Floats better = inverse_root_of_normal(x);
+  // The estimate has only 12 bits, so it takes a second term. Each lane's result is its own.
+  const Floats estimate = _mm256_rsqrt_ps(x);
+  const Floats error = multiply_add(x * estimate, -estimate, splat(1.0F));
+  const Floats better =
+      multiply_add(estimate * error, multiply_add(error, splat(0.375F), splat(0.5F)), estimate);
   if (are_positive_and_normal(x)) [[likely]]
     return better;
   return select((x >= 0x1p-126F) & (x < kInfinity), better, 1.0F / root(x));

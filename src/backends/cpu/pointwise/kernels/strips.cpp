@@ -39,24 +39,6 @@ TWITE_INLINE Floats compute(Floats a, Floats b, Parameters parameters) {
   if constexpr (F == kNegate) return -a;
 }
 
-// Roots need care only for rare numbers, which one test finds among several vectors.
-template <Function F>
-TWITE_INLINE bool take_ordinary_roots(float* output, const float* input) {
-  Floats values[4];
-  Ints least = splat(INT32_MAX);
-  TWITE_UNROLL for (int n = 0; n < 4; ++n) {
-    values[n] = load(input + n * kLanes);
-    least = lesser(least, F == Function::kSqrt ? rank_of_size(values[n]) : rank_of_sign(values[n]));
-  }
-  if (F == Function::kSqrt ? has_subnormal(least) : has_other_than_positive_normal(least))
-    return false;
-  TWITE_UNROLL for (int n = 0; n < 4; ++n) {
-    store(output + n * kLanes,
-          F == Function::kSqrt ? square_root(values[n]) : inverse_root_of_normal(values[n]));
-  }
-  return true;
-}
-
 }  // namespace
 }  // namespace twite::internal::cpu::TWITE_ISA
 
@@ -92,12 +74,6 @@ void apply(float* output, const float* a, const float* b, int64_t count, Paramet
   for (; F >= Function::kLogistic && F <= Function::kCos && F != Function::kGelu &&
          count >= kChains * kLanes;
        count -= kChains * kLanes, a += kChains * kLanes) {
-    if constexpr (I == Isa::kAvx2 && (F == Function::kSqrt || F == Function::kRsqrt)) {
-      if (take_ordinary_roots<F>(output, a)) {
-        output += kChains * kLanes;
-        continue;
-      }
-    }
     Floats results[kChains];
     TWITE_UNROLL for (int n = 0; n < kChains; ++n) {
       results[n] = compute<F>(load(a + n * kLanes), Floats{}, parameters);

@@ -1,4 +1,4 @@
-#include "backends/cpu/pointwise/byte_pair.h"
+#include "backends/cpu/pointwise/quantized_pair.h"
 
 #include <algorithm>
 #include <array>
@@ -116,8 +116,8 @@ ByteProduct byte_product_of(const Graph& graph, const Node& node, TensorId a, Ra
           .narrowing = narrowing_of(output, range)};
 }
 
-TaskResult plan_byte_pair(const PlanContext& context, Isa isa, const Graph& graph, const Node& node,
-                          TensorId output, Range range) {
+TaskResult plan_quantized_pair(const PlanContext& context, Isa isa, const Graph& graph,
+                               const Node& node, TensorId output, Range range) {
   if constexpr (build_has(DataType::kInt16)) {
     if (graph.output_of(node).type == DataType::kInt16)
       return plan_shorts(context, isa, graph, node, output, range);

@@ -17,7 +17,7 @@ std::optional<ByteSum> byte_sum_of(const Graph& graph, const Node& node, TensorI
 ByteProduct byte_product_of(const Graph& graph, const Node& node, TensorId a, Range range);
 
 // Null if there is no such kernel. The result goes to `output`, clamped to `range`.
-TaskResult plan_byte_pair(const PlanContext& context, Isa isa, const Graph& graph, const Node& node,
-                          TensorId output, Range range);
+TaskResult plan_quantized_pair(const PlanContext& context, Isa isa, const Graph& graph,
+                               const Node& node, TensorId output, Range range);
 
 }  // namespace twite::internal::cpu
