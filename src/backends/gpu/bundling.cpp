@@ -14,8 +14,9 @@ constexpr int kMostKernels = 4;
 constexpr int kFurthestMove = 8;
 
 bool may_share(const Pipeline& pipeline, const Kernel& a, const Kernel& b) {
-  const bool agree_on_shared_memory = a.shared_slices == 0 || b.shared_slices == 0 ||
-                                      std::string_view(a.shared_type) == b.shared_type;
+  const bool agree_on_shared_memory =
+      a.shared_slices == 0 || b.shared_slices == 0 ||
+      (std::string_view(a.shared_type) == b.shared_type && a.group == b.group);
   return a.family == b.family && a.kin == b.kin && agree_on_shared_memory &&
          !pipeline.cautions[a.owner].is_alone && !pipeline.cautions[b.owner].is_alone &&
          a.jobs * a.team + b.jobs * b.team <= kMostElements / kMostKernels;

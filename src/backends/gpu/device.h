@@ -41,6 +41,8 @@ struct DeviceInfo : DeviceReport {
   int image_words = 0;           // The sum of the numbers of words that a texel may have.
   double tuning_seconds = 30;    // What is left of the time for that.
 
+  uint32_t compute_units = 0;  // If the driver says.
+
   uint64_t max_buffer_bytes = 0;       // Under 2 GiB, so that an int can index any byte.
   uint32_t max_buffers = 0;            // In one dispatch. OpenGL ES 3.1 promises only 4.
   uint32_t max_argument_bytes = 2048;  // Of buffers and parameters. This is what GLSL ES promises.

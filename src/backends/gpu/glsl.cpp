@@ -18,6 +18,8 @@ precision highp int;
 #define to_float4 vec4
 #define as_float uintBitsToFloat
 #define as_uint floatBitsToUint
+#define as_float4 intBitsToFloat
+#define as_int4 floatBitsToInt
 #define fabs abs
 #define fmax max
 #define fmin min

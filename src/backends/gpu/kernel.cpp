@@ -85,10 +85,11 @@ void Kernel::write_each_slice(int64_t row_length) {
   set({{"columns", columns}});
 }
 
-void Kernel::form_teams(int size, bool is_interleaved, int slices) {
+void Kernel::form_teams(int size, bool is_interleaved, int slices, int teams_of_a_group) {
   team = size;
+  group = std::max(kTeamGroup, team * teams_of_a_group);
   shared_slices = slices;
-  set({{"team", team}, {"spacing", is_interleaved ? kTeamGroup / team : 1}});
+  set({{"team", team}, {"spacing", is_interleaved ? group / team : 1}});
 }
 
 std::vector<Array*> Kernel::results() const {
@@ -135,22 +136,6 @@ int64_t Kernel::bytes_moved() const {
       add(*stage.placement->starts, std::ceil(elements / kSlice) * stage.placement->shifts.size());
   }
   return std::llround(bytes);
-}
-
-int team_size(int64_t jobs, int64_t steps) {
-  // One member adds up the team's shares, so a team is not much larger than a share is long.
-  constexpr int64_t kLongestShare = 1024;
-  int team = 1;
-  while (team < kTeamGroup && (steps / team > kLongestShare || (jobs * team < kEnoughInvocations &&
-                                                                steps / team >= 2 * team + 2))) {
-    team *= 2;
-  }
-  return team;
-}
-
-int row_team_size(int64_t jobs, int64_t steps) {
-  constexpr int kSlicesInCacheLine = 4;
-  return std::max(team_size(jobs, steps), steps >= kSlicesInCacheLine ? kSlicesInCacheLine : 1);
 }
 
 }  // namespace twite::internal::gpu

@@ -12,18 +12,10 @@
 
 #include "backends/gpu/array.h"
 #include "backends/gpu/compact_source.h"
+#include "backends/gpu/teams.h"
 #include "graph/graph.h"
 
 namespace twite::internal::gpu {
-
-// The size of a work group whose invocations share memory. OpenGL ES 3.1 promises 128.
-inline constexpr int kTeamGroup = 64;
-
-// What a group takes of shared memory for each slice that its invocations have there.
-inline constexpr uint32_t kSharedBytesOfASlice = kTeamGroup * kSlice * sizeof(float);
-
-// About as many invocations as keep a large mobile GPU busy while it waits for memory.
-inline constexpr int64_t kEnoughInvocations = 8192;
 
 // Kernels index with 32 bits, and step a little past the end.
 inline constexpr int64_t kMostElements = 1 << 30;
@@ -154,8 +146,9 @@ struct Kernel {
 
   // Gives each job `size` invocations, which see their `member`, `team` and `slot`, and the group's
   // `partials`: `slices` for each slot. A team's slots are `spacing` apart. Spare teams repeat the
-  // last job so as to reach every barrier, and see `is_spare`.
-  void form_teams(int size, bool is_interleaved, int slices);
+  // last job so as to reach every barrier, and see `is_spare`. A group has at least one team, and
+  // at least kTeamGroup invocations.
+  void form_teams(int size, bool is_interleaved, int slices, int teams_of_a_group = 1);
 
   // The head's output, and then each stage's.
   std::vector<Array*> results() const;
@@ -191,6 +184,7 @@ struct Kernel {
   int64_t multiply_adds = 0;
   bool has_job_for_each_slice = false;
   int team = 1;
+  int group = 0;  // If it has teams.
   int shared_slices = 0;
   const char* shared_type = "number4";
 
@@ -204,11 +198,5 @@ struct Kernel {
 
 // The kernels of one dispatch.
 using Bundle = std::vector<Kernel*>;
-
-// How many invocations should share each of `jobs` loops of `steps`: a power of two.
-int team_size(int64_t jobs, int64_t steps);
-
-// The same for loops along rows, where a team is also what makes loads coalesce.
-int row_team_size(int64_t jobs, int64_t steps);
 
 }  // namespace twite::internal::gpu

@@ -37,9 +37,11 @@ struct Site {
   // Which of its ways the node is to take. 0 is the one that is likely to be fastest.
   int variant() const { return pipeline.cautions[pipeline.node].variant(); }
 
-  // One that writes the output, and is reported for all of a composite's nodes.
-  Kernel& add_kernel(std::string name, std::string_view body) const {
-    Kernel& kernel = pipeline.add_kernel(std::move(name), body, output());
+  // One that writes the output, unless `partial` is given, and is reported for all of a composite's
+  // nodes.
+  Kernel& add_kernel(std::string name, std::string_view body, Array* partial = nullptr) const {
+    Kernel& kernel =
+        pipeline.add_kernel(std::move(name), body, partial != nullptr ? *partial : output());
     if (composite != nullptr) {
       kernel.nodes.resize(composite->end - composite->first);
       std::iota(kernel.nodes.begin(), kernel.nodes.end(), composite->first);

@@ -77,15 +77,15 @@ std::string write_kernel(ProgramText& program, const Kernel& kernel, FaultLog& f
                  unrolled(kernel.body, kernel.constants), functions.removals});
 }
 
-// The largest that any needs. Those that need one agree on its type.
+// The largest that any needs. Those that need one agree on its type, and on their group.
 std::string shared_array(const Bundle& kernels, Dispatch& dispatch) {
   const Kernel& largest = **std::max_element(
       kernels.begin(), kernels.end(),
       [](const Kernel* a, const Kernel* b) { return a->shared_slices < b->shared_slices; });
   if (largest.shared_slices == 0) return {};
-  dispatch.shared_bytes = largest.shared_slices * kSharedBytesOfASlice;
-  dispatch.group = {kTeamGroup, 1, 1};
-  return concat({largest.shared_type, " partials[", kTeamGroup * largest.shared_slices, "]"});
+  dispatch.shared_bytes = shared_bytes(largest.group, largest.shared_slices);
+  dispatch.group = {static_cast<uint32_t>(largest.group), 1, 1};
+  return concat({largest.shared_type, " partials[", largest.group * largest.shared_slices, "]"});
 }
 
 void describe(const Kernel& kernel, Dispatch& dispatch) {

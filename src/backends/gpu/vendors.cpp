@@ -63,7 +63,12 @@ VendorRules powervr_rules(Api api, const Description& device) {
 }
 
 VendorRules desktop_rules(Api /*api*/, const Description& /*device*/) {
-  return {.has_many_registers = true};
+  return {.is_desktop = true};
+}
+
+// An event takes it as long as a small kernel.
+VendorRules nvidia_rules(Api /*api*/, const Description& /*device*/) {
+  return {.fails_whole_queue = true, .is_desktop = true};
 }
 
 struct Vendor {
@@ -75,7 +80,7 @@ constexpr Vendor kVendors[] = {{"mali", mali_rules},
                                {"immortalis", mali_rules},
                                {"adreno", adreno_rules},
                                {"powervr", powervr_rules},
-                               {"nvidia", desktop_rules},
+                               {"nvidia", nvidia_rules},
                                {"radeon", desktop_rules},
                                {"advanced micro devices", desktop_rules}};
 

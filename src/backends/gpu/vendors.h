@@ -16,7 +16,8 @@ struct VendorRules {
   bool takes_profiling_queue = true;
   bool stages_in_shared_memory = true;
   bool prefers_images = false;
-  bool has_many_registers = false;
+  bool fails_whole_queue = false;  // After a fault, so that only the last command needs an event.
+  bool is_desktop = false;         // It has many registers, and memory of its own across a bus.
 };
 
 // `description` is all that the driver says of itself and of the device.

@@ -66,8 +66,13 @@ TEST_P(GpuAttention, TakesAnySizesAndLayouts) {
   const struct {
     int queries, keys, depth, width;
     bool is_turned;
-  } cases[] = {{5, 21, 8, 8, false}, {1, 70, 4, 260, false}, {6, 9, 7, 3, true}};
+  } cases[] = {{5, 21, 8, 8, false},
+               {1, 70, 4, 260, false},
+               {6, 9, 7, 3, true},
+               {18, 251, 8, 24, false},
+               {2, 20, 4, 6, true}};
   for (const auto& [queries, keys, depth, width, is_turned] : cases) {
+    pose_as_desktop(keys > 100 ? 64 : 0);
     builder = GraphBuilder(keys);
     const auto matrices = [&](int rows, int columns, bool turns) {
       return builder.input({}, turns ? Shape{2, columns, rows} : Shape{2, rows, columns});
@@ -76,6 +81,22 @@ TEST_P(GpuAttention, TakesAnySizesAndLayouts) {
         product(matrices(queries, depth, false), matrices(keys, depth, is_turned), !is_turned);
     builder.output(product(softmax(scores), matrices(keys, width, is_turned), is_turned));
     EXPECT_EQ(kernels(), kOnlyAttention);
+  }
+}
+
+// The mask hides the first range whole, and all but one key of the last.
+TEST_P(GpuAttention, FewQueriesTakeManyKeysInRanges) {
+  for (const int keys : {391, 404}) {
+    builder = GraphBuilder(keys);
+    const bool is_turned = keys % 4 == 0;
+    std::vector<float> mask(keys, -std::numeric_limits<float>::infinity());
+    std::fill(mask.begin() + 150, mask.begin() + 250, 0.5F);
+    mask.back() = 3;
+    TensorId scores = product(builder.input({}, {2, 3, 8}), builder.input({}, {2, keys, 8}), true);
+    scores = builder.node(kAdd, {scores, builder.constant({}, {keys}, bytes_of(mask))});
+    const TensorId values = builder.input({}, is_turned ? Shape{2, 10, keys} : Shape{2, keys, 10});
+    builder.output(builder.node(kAbs, {product(softmax(scores), values, is_turned)}));
+    EXPECT_EQ(kernels(), std::vector<std::string>(2, "attention"));
   }
 }
 

@@ -113,6 +113,7 @@ TEST_P(GpuDifferential, FloatNetworks) {
     GraphBuilder builder(seed);
     add_random_gpu_network(builder, DataType::kFloat32);
     limit_buffers(seed % 2 == 0 ? buffers : 4);
+    pose_as_desktop(seed % 3 == 1 ? 64 : 0);
     const auto session = open(builder);
     ASSERT_TRUE(session.ok()) << session.status().message();
     const auto got = run(**session, builder.feeds);
@@ -128,6 +129,7 @@ TEST_P(GpuDifferential, QuantizedNetworksRoundAtEveryTensor) {
   for (int seed = 0; seed < rounds(compiles_quickly() ? 4 : 1); ++seed) {
     SCOPED_TRACE(concat({"seed ", seed}));
     GraphBuilder fused(seed + 500);
+    pose_as_desktop(seed % 4 < 2 ? 0 : 64);
     add_random_gpu_network(fused, seed % 2 == 0 ? DataType::kInt8 : DataType::kUint8);
     GraphBuilder open = fused;
     std::vector<TensorId>& shown = open.graph().outputs;

@@ -38,6 +38,14 @@ TEST_P(GpuDriver, AFaultFailsItsRunAndTheNextSessionLeavesTheDevice) {
   }
 }
 
+TEST_P(GpuDriver, AQueueThatFailsWholeNeedsOnlyItsLastEvent) {
+  add_reversals(3);
+  claimed().rules = gpu::rules_for(GetParam(), "NVIDIA");
+  ASSERT_TRUE(is_right());
+  shim.has_faulted = true;
+  EXPECT_TRUE(mentions(run(*session, builder.feeds).status().message(), "the GPU had a fault"));
+}
+
 TEST_P(GpuDriver, RunsThatDoNotWaitLearnOfAFaultToo) {
   add_reversals(1);
   const std::unique_ptr<Application> application = make_application(GetParam());
@@ -142,7 +150,7 @@ TEST(GpuVendors, AreKnownByWhatTheirDriversSay) {
     EXPECT_EQ(gpu::rules_for(gpu::Api::kGles, description).stages_in_shared_memory, stages);
   }
   EXPECT_FALSE(gpu::rules_for(gpu::Api::kOpenCl, "Mali-T628").takes_profiling_queue);
-  EXPECT_TRUE(gpu::rules_for(gpu::Api::kOpenCl, "NVIDIA H100").has_many_registers);
+  EXPECT_TRUE(gpu::rules_for(gpu::Api::kOpenCl, "NVIDIA H100").is_desktop);
 }
 
 }  // namespace

@@ -179,8 +179,10 @@ TEST_P(GpuKernels, EveryTilingMatchesReference) {
   };
   const Case cases[] = {{{1, 59, 57, 3}, {41, 3, 3, 3}, "conv 3x3, 4x8 tiles"},
                         {{2, 33, 32, 8}, {64, 1, 1, 8}, "conv 1x1, 32x64 shared tiles"},
-                        {{1, 3, 3, 200}, {12, 3, 3, 200}, "conv 3x3, 4x4 split tiles, teams of 8"},
+                        {{1, 3, 3, 200}, {12, 3, 3, 200}, "conv 3x3, 4x4 split tiles, teams of 16"},
                         {{1, 1, 1, 301}, {39, 1, 1, 301}, "conv 1x1, 1x4 split tiles, teams of 8"}};
+  pose_as_mobile();
+  claimed().has_subgroups = false;
   for (const Case& layer : cases) {
     GraphBuilder builder(layer.image.count());
     builder.output(add_convolution(builder, builder.input({}, layer.image), layer.filter,
@@ -190,6 +192,25 @@ TEST_P(GpuKernels, EveryTilingMatchesReference) {
         agree(builder, run(**session, builder.feeds), run(builder, {{reference_backend()}}), 0));
     EXPECT_EQ((*session)->report().steps[1].kernel, layer.kernel);
   }
+}
+
+TEST_P(GpuKernels, ADesktopsDepthwiseLayersAndLongMeansMatchReference) {
+  if (is_simulator()) GTEST_SKIP() << "it takes minutes";
+  pose_as_desktop(1);
+  for (const auto& [side, taps, stride, dilation] :
+       {std::tuple(6, 3, 1, 2), {9, 5, 2, 1}, {33, 3, 1, 1}}) {
+    GraphBuilder builder(side);
+    builder.output(builder.node_with(
+        kDepthwiseConv2D,
+        {builder.input({}, {1, side, side, 6}), builder.constant({}, {1, taps, taps, 6})}, {},
+        ConvAttributes{Padding::kSame, {stride, dilation}, {stride, dilation}}));
+    EXPECT_TRUE(matches_reference(builder));
+  }
+  pose_as_desktop(64);
+  GraphBuilder builder;
+  builder.output(builder.node_with(kAveragePool2D, {builder.input({}, {1, 35, 37, 6})}, {},
+                                   PoolAttributes{Padding::kValid, {1}, {1}, 35, 37}));
+  EXPECT_TRUE(matches_reference(builder));
 }
 
 // MobileNetV2's, with a RELU6 after the first two layers.

@@ -41,6 +41,13 @@ class OnEachBackend : public OnEachApi {
   // To pose as another device.
   gpu::DeviceInfo& claimed() const { return const_cast<gpu::DeviceInfo&>(device->info()); }
 
+  // Kernels are chosen by the kind of device. With no units it is a mobile one.
+  void pose_as_desktop(uint32_t compute_units) const {
+    claimed().rules.is_desktop = compute_units > 0;
+    claimed().compute_units = compute_units;
+  }
+  void pose_as_mobile() const { pose_as_desktop(0); }
+
   // As on the poorest device that OpenGL ES 3.1 allows.
   void limit_buffers(uint32_t count = 4) const { claimed().max_buffers = count; }
 

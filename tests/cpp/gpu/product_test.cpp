@@ -37,7 +37,7 @@ class GpuProducts : public OnShimmedDriver {
   void allow_only(const ProductVariant& row) {
     const std::string last =
         row.method == Method::kShared
-            ? "FETCHES"
+            ? concat({"STEPS ", row.steps})
             : concat({"HAS_TEAMS ", row.method == Method::kTeams, "\n#define BROADCASTS ",
                       row.method == Method::kBroadcasts});
     const std::string mark = concat(
@@ -107,6 +107,29 @@ TEST_P(GpuProducts, EveryVariantMatchesReference) {
   }
 }
 
+// A crew's share starts in the middle of a tap, and the last one's passes the end.
+TEST_P(GpuProducts, ADesktopSplitsSumsAmongCrews) {
+  if (is_simulator()) GTEST_SKIP() << "it takes minutes";
+  const struct {
+    Shape image;
+    Shape filter;
+    const char* kernel;
+  } cases[] = {{{1, 5, 9, 38}, {42, 3, 3, 38}, "32x32 shared tiles, 4 crews"},
+               {{1, 5, 9, 24}, {42, 1, 1, 24}, "32x32 shared tiles, 2 crews"},
+               {{1, 9, 30, 20}, {126, 1, 1, 20}, "64x64 shared tiles, 2 crews"},
+               {{1, 3, 3, 3}, {6, 7, 7, 3}, "4x4 split tiles, teams of 32"}};
+  pose_as_desktop(2);
+  for (const Kind& kind : {Kind(), kind_spanning(kInt8, -2, 2)}) {
+    for (const auto& [image, filter, kernel] : std::span(cases).first(is_gles() ? 4 : 1)) {
+      GraphBuilder layer;
+      layer.output(
+          add_convolution(layer, layer.input(kind, image), filter, {Padding::kSame, {1}, {1}}));
+      if (kind.type == kInt8) claimed().byte_dot = {};
+      check(kernel, layer);
+    }
+  }
+}
+
 // Float weights that are stored as steps, as a folded DEQUANTIZE leaves them.
 TensorId stored_as_steps(GraphBuilder& layer, DataType type, const Shape& shape, int block_size) {
   auto scaling = std::make_shared<Quantization>();
@@ -149,7 +172,8 @@ TEST_P(GpuProducts, DotProductsGiveWhatCpuGives) {
   } cases[] = {{{1, 5, 6, 12}, {10, 3, 3, 12}, "4x4 tiles, dot products"},
                {{1, 1, 1, 272}, {6, 1, 1, 272}, "1x4 split tiles, teams of 4, dot products"},
                {{1, 9, 15, 40}, {60, 2, 1, 40}, "32x32 shared tiles, dot products"}};
-  claimed().byte_dot = kByteDot;
+  if (device->info().byte_dot.empty()) claimed().byte_dot = kByteDot;
+  pose_as_mobile();
   for (const auto& [image, filter, kernel] : std::span(cases).first(is_simulator() ? 2 : 3)) {
     GraphBuilder layer;
     layer.output(add_convolution(layer, layer.input(kind_spanning(kInt8, -1, 3), image), filter,
@@ -266,6 +290,7 @@ TEST_P(GpuProducts, SumsOfBytesAreRoundedOnce) {
 
 TEST_P(GpuProducts, LargeOnesLoadAValueForSixteenMultiplyAddsAtMost) {
   claimed().needs_self_check = false;
+  pose_as_mobile();
   // The first wastes the most of its tiles.
   for (const auto& [rows, columns, terms] :
        {std::tuple(257, 257, 257), std::tuple(128, 384, 1536), std::tuple(3136, 256, 128)}) {
@@ -283,16 +308,19 @@ TEST(GpuProductChoice, FollowsTheShapeAndTheVendor) {
     gpu::DeviceInfo info;
     info.rules = gpu::rules_for(gpu::Api::kOpenCl, vendor);
     info.max_shared_bytes = 16 << 10;
+    info.compute_units = 32;
     return std::string(
         gpu::product_choices({1, pixels, outputs / 4, 1, depth / 4, false}, info)[0].variant->name);
   };
   EXPECT_EQ(chosen("NVIDIA", 4096, 512, 512), "64x64 shared tiles");
+  EXPECT_EQ(chosen("NVIDIA", 128, 384, 1536), "32x32 shared tiles");
+  EXPECT_EQ(chosen("NVIDIA", 49, 160, 960), "4x4 split tiles");
   EXPECT_EQ(chosen("PowerVR", 4096, 512, 512), "32x64 shared tiles");
   EXPECT_EQ(chosen("PowerVR", 4096, 96, 16), "32x32 shared tiles");
   EXPECT_EQ(chosen("Mali", 4096, 512, 512), "4x8 tiles");
   EXPECT_EQ(chosen("NVIDIA", 1, 1000, 1280), "1x4 split tiles");
   EXPECT_EQ(chosen("NVIDIA", 9, 12, 200), "4x4 split tiles");
-  EXPECT_EQ(chosen("NVIDIA", 36, 16, 8), "4x4 tiles");
+  EXPECT_EQ(chosen("PowerVR", 36, 16, 8), "4x4 tiles");
 }
 
 }  // namespace

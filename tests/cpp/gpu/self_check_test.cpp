@@ -21,11 +21,14 @@ TEST_P(GpuSelfCheck, AWrongKernelGivesWayToAnotherVariant) {
   builder.output(add_layer(add_image()));
   shim.miscompile(kLastTerm, kWrongTerm, shares_tiles);
   claimed().needs_self_check = false;
+  pose_as_mobile();
   ASSERT_FALSE(is_right());
   restart();
+  pose_as_mobile();
   EXPECT_TRUE(is_right());
-  EXPECT_EQ(account_of("CONV_2D"),
-            "conv 3x3, 4x4 tiles, in place of a kernel that failed on this driver");
+  EXPECT_EQ(
+      account_of("CONV_2D"),
+      "conv 3x3, 4x4 split tiles, teams of 8, in place of a kernel that failed on this driver");
 }
 
 TEST_P(GpuSelfCheck, OnlyTheNodeAtFaultLeavesTheDeviceAndTheVerdictIsKept) {

@@ -48,6 +48,13 @@ Result<DeviceInfo> describe_current(const Gl& gl) {
   gl.GetShaderPrecisionFormat(GL_FRAGMENT_SHADER, GL_MEDIUM_FLOAT, range, &bits);
   info.has_float16 = bits < kFloat32Bits;
 
+  // NVIDIA's driver answers this query of desktop OpenGL's. If it does not, the count stays 0.
+  constexpr GLenum kSmCount = 0x933B;
+  if (info.vendor.starts_with("NVIDIA")) {
+    info.compute_units = integer(gl, kSmCount);
+    take_error(gl);
+  }
+
   GLint64 block_bytes = 0;
   gl.GetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &block_bytes);
   info.max_buffer_bytes = static_cast<uint64_t>(block_bytes);
@@ -235,6 +242,10 @@ Result<std::unique_ptr<Context>> make_context(const Functions& functions, EGLDis
   TWITE_TRY(context->enter());
   Result<DeviceInfo> info = describe_current(functions.gl);
   context->query_reset = find_reset_query(functions);
+  // A software driver times only the handing over of a dispatch.
+  context->has_timer =
+      info.ok() && !info->is_software &&
+      lists(text(functions.gl, GL_EXTENSIONS).c_str(), "GL_EXT_disjoint_timer_query");
   context->leave();
   TWITE_ASSIGN(context->info, std::move(info));
   return context;

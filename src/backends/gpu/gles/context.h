@@ -22,6 +22,7 @@ class Context {
 
   DeviceInfo info;
   ResetQuery query_reset = nullptr;  // Null if it keeps quiet about a reset of the GPU.
+  bool has_timer = false;
 };
 
 Status expect_current(const Egl& egl, EGLContext given);

@@ -5,6 +5,7 @@
 #include "backends/gpu/forks.h"
 #include "backends/gpu/gles/context.h"
 #include "base/errors.h"
+#include "base/stopwatch.h"
 
 namespace twite::internal::gpu::gles {
 namespace {
@@ -79,6 +80,7 @@ class GlDevice final : public Device {
   }
   ~GlDevice() override {
     programs_.clear();
+    for (const Delivery& delivery : deliveries_) discards_.add_buffer(delivery.buffer);
     if (receipt_.name != 0) discards_.add_buffer(receipt_.name);
     if (!is_in_forked_child(Api::kGles) && GlDevice::enter().ok()) GlDevice::leave();
   }
@@ -144,17 +146,27 @@ class GlDevice final : public Device {
       return read(*staged, target);
     }
     gl_.Barrier(GL_BUFFER_UPDATE_BARRIER_BIT);
+    if (!info_.rules.is_desktop) return copy_to_host(name_of(source), target);
+    // A driver would move a buffer that is often mapped across the bus, where kernels are slow.
+    if (awaited_ == deliveries_.size()) gl_.GenBuffers(1, &deliveries_.emplace_back().buffer);
+    Delivery& delivery = deliveries_[awaited_++];
+    delivery.target = target;
+    const auto bytes = static_cast<GLsizeiptr>(target.size());
+    GLint found = 0;
+    gl_.GetIntegerv(GL_COPY_WRITE_BUFFER_BINDING, &found);
+    gl_.BindBuffer(GL_COPY_WRITE_BUFFER, delivery.buffer);
+    if (delivery.room < bytes) gl_.BufferData(GL_COPY_WRITE_BUFFER, bytes, nullptr, GL_STREAM_READ);
+    delivery.room = std::max(delivery.room, bytes);
     gl_.BindBuffer(kStorage, name_of(source));
-    const void* const mapped =
-        gl_.MapBufferRange(kStorage, 0, static_cast<GLsizeiptr>(target.size()), GL_MAP_READ_BIT);
-    if (mapped != nullptr) std::memcpy(target.data(), mapped, target.size());
-    if (mapped != nullptr && gl_.UnmapBuffer(kStorage) == GL_TRUE) return {};
-    TWITE_TRY(check("read a buffer"));
-    return lose("the contents of a buffer were lost");
+    gl_.CopyBufferSubData(kStorage, GL_COPY_WRITE_BUFFER, 0, 0, bytes);
+    gl_.BindBuffer(GL_COPY_WRITE_BUFFER, found);
+    return {};
   }
 
   Status finish() override {
     gl_.Barrier(GL_ALL_BARRIER_BITS);
+    for (const Delivery& delivery : std::span(deliveries_).first(std::exchange(awaited_, 0)))
+      TWITE_TRY(copy_to_host(delivery.buffer, delivery.target));
     if (context_->query_reset == nullptr) TWITE_TRY(ask_for_receipt());
     gl_.Finish();
     unflushed_dispatches_ = 0;
@@ -168,7 +180,49 @@ class GlDevice final : public Device {
     return check("start its work");
   }
 
+  // By the device's own clock, in a context where no query of the caller's can be running.
+  Result<double> time(const Launch& work) override {
+    constexpr GLenum kTimeElapsed = 0x88BF;
+    constexpr GLenum kGpuDisjoint = 0x8FBB;
+    if (!context_->has_timer) return Device::time(work);
+    GLuint query = 0;
+    GLint was_disturbed = 0;
+    gl_.GetIntegerv(kGpuDisjoint, &was_disturbed);
+    gl_.GenQueries(1, &query);
+    const Stopwatch stopwatch;
+    gl_.BeginQuery(kTimeElapsed, query);
+    const Status launched = launch(work);
+    gl_.EndQuery(kTimeElapsed);
+    const Status finished = finish();
+    const double seconds = stopwatch.seconds();
+    GLuint nanoseconds = 0;
+    if (finished.ok()) gl_.GetQueryObjectuiv(query, GL_QUERY_RESULT, &nanoseconds);
+    gl_.DeleteQueries(1, &query);
+    gl_.GetIntegerv(kGpuDisjoint, &was_disturbed);
+    TWITE_TRY(launched);
+    TWITE_TRY(finished);
+    // The count wraps after four seconds.
+    return was_disturbed != 0 || seconds > 1 ? seconds : nanoseconds * 1e-9;
+  }
+
  private:
+  // A buffer in the host's memory, and where its contents are to go.
+  struct Delivery {
+    GLuint buffer = 0;
+    GLsizeiptr room = 0;
+    std::span<std::byte> target;
+  };
+
+  Status copy_to_host(GLuint buffer, std::span<std::byte> target) {
+    gl_.BindBuffer(kStorage, buffer);
+    const void* const mapped =
+        gl_.MapBufferRange(kStorage, 0, static_cast<GLsizeiptr>(target.size()), GL_MAP_READ_BIT);
+    if (mapped != nullptr) std::memcpy(target.data(), mapped, target.size());
+    if (mapped != nullptr && gl_.UnmapBuffer(kStorage) == GL_TRUE) return {};
+    TWITE_TRY(check("read a buffer"));
+    return lose("the contents of a buffer were lost");
+  }
+
   static Status failure(const char* action, GLenum error) {
     return run_failed({"OpenGL ES could not ", action,
                        error == GL_OUT_OF_MEMORY ? ", for lack of memory" : "", " (error ",
@@ -197,7 +251,8 @@ class GlDevice final : public Device {
     const Memory* const buffers[] = {&receipt_};
     const int32_t parameters[4] = {serial_};
     TWITE_TRY(launch({program, buffers, parameters, {1, 1, 1}}));
-    TWITE_TRY(read(receipt_, std::as_writable_bytes(std::span(&returned, 1))));
+    gl_.Barrier(GL_BUFFER_UPDATE_BARRIER_BIT);
+    TWITE_TRY(copy_to_host(receipt_.name, std::as_writable_bytes(std::span(&returned, 1))));
     return returned == serial_ ? Status() : lose("it has stopped running commands");
   }
 
@@ -325,6 +380,8 @@ class GlDevice final : public Device {
   std::unique_ptr<Context> context_;
   Discards discards_;
   std::vector<std::array<GLint, 6>> found_images_;
+  std::vector<Delivery> deliveries_;
+  size_t awaited_ = 0;  // The first so many.
   GlMemory receipt_{nullptr, 0, nullptr};
   int32_t serial_ = 0;
 };

@@ -1,117 +1,18 @@
-// Attention in one dispatch, with no scores in memory. A team takes four queries. For each block of
-// keys, every member scores one key against them, and then adds the whole block's share to one
-// slice of their results. The softmax is a running one: sums fade whenever the peak rises.
+// Attention with no scores in memory. attention_bodies.h has the kernels.
 #include "passes/patterns/attention.h"
 
 #include <algorithm>
 #include <bit>
 
+#include "backends/gpu/kernels/attention_bodies.h"
 #include "backends/gpu/kernels/matrices.h"
 #include "base/integers.h"
 
 namespace twite::internal::gpu {
 namespace {
 
-// Scores, peaks and totals have a lane for each query.
-constexpr std::string_view kAttention = R"(
-  int batch = job / panels / tiles;
-  int first_query = job / panels % tiles * 4;
-  int column = 4 * (job % panels * team + member);
-  int lanes = min(columns - column, 4);
-  int leader = slot - member;
-  int key_start = key_matrix.x + offset_of(batch, key_sizes, key_steps);
-  int value_start = value_matrix.x + offset_of(batch, value_sizes, value_steps);
-
-  // Queries past the end repeat the last, and are not stored.
-  int query_start[4];
-  int mask_start[4];
-  int other_mask_start[4];
-  float4 sums[4];
-  unroll (q < 4) {
-    int query = min(first_query + q, query_count - 1);
-    query_start[q] = query_matrix.x + offset_of(batch, query_sizes, query_steps) + query * query_matrix.y;
-#if MASKS > 0
-    mask_start[q] = mask_offset + offset_of(batch, mask_sizes, mask_steps) +
-                    offset_of(query, mask_row_sizes, mask_row_steps);
-#endif
-#if MASKS > 1
-    other_mask_start[q] = other_mask_offset + offset_of(batch, other_mask_sizes, other_mask_steps) +
-                          offset_of(query, other_mask_row_sizes, other_mask_row_steps);
-#endif
-    sums[q] = make_float4(0.0f);
-  }
-
-  float4 peak = make_float4(-infinity());
-  float4 total = make_float4(0.0f);
-  for (int first_key = 0; first_key < key_count; first_key += team) {
-    int block = min(key_count - first_key, team);
-    int key = first_key + min(member, block - 1);
-    float4 terms[4];
-    unroll (q < 4) { terms[q] = make_float4(0.0f); }
-    for (int k = 0; k < depth; k += 4) {
-      float4 x = KEY(key_start + key * key_matrix.y + k * key_matrix.z, depth - k, key_matrix.z);
-      unroll (q < 4) {
-        terms[q] += x * QUERY(query_start[q] + k * query_matrix.z, depth - k, query_matrix.z);
-      }
-    }
-    float scored[4];
-    unroll (q < 4) {
-      scored[q] = scale * ((terms[q].x + terms[q].y) + (terms[q].z + terms[q].w));
-#if MASKS > 0
-      scored[q] = MASKED(scored[q], mask_start[q] + key);
-#endif
-#if MASKS > 1
-      scored[q] = MASKED_AGAIN(scored[q], other_mask_start[q] + key);
-#endif
-    }
-    float4 scores = make_float4(scored[0], scored[1], scored[2], scored[3]);
-    partials[slot] = scores;
-    synchronize();
-
-    float4 top = peak;
-    for (int other = 0; other < block; ++other) top = fmax(top, partials[leader + other]);
-    // While every key is masked, the peak is minus infinity and each weight must be zero.
-    float4 base = fmax(top, make_float4(-3.4028234e38f));
-    partials[GROUP_X + slot] = exponential4(beta * (scores - base));
-    synchronize();
-
-    float4 weights = make_float4(0.0f);
-    unroll (q < 4) { terms[q] = make_float4(0.0f); }
-    for (int other = 0; other < block; ++other) {
-      float4 weight = partials[GROUP_X + leader + other];
-      float4 x = make_float4(0.0f);
-      if (lanes > 0) {
-        x = VALUE(value_start + (first_key + other) * value_matrix.y + column * value_matrix.z, lanes,
-                  value_matrix.z);
-      }
-      weights += weight;
-      terms[0] += weight.x * x;
-      terms[1] += weight.y * x;
-      terms[2] += weight.z * x;
-      terms[3] += weight.w * x;
-    }
-    float4 fade = exponential4(beta * (peak - base));
-    peak = top;
-    total = total * fade + weights;
-    sums[0] = sums[0] * fade.x + terms[0];
-    sums[1] = sums[1] * fade.y + terms[1];
-    sums[2] = sums[2] * fade.z + terms[2];
-    sums[3] = sums[3] * fade.w + terms[3];
-  }
-
-  if (is_spare || lanes <= 0) return;
-  sums[0] /= total.x;
-  sums[1] /= total.y;
-  sums[2] /= total.z;
-  sums[3] /= total.w;
-  int result_start = result_matrix.x + offset_of(batch, result_sizes, result_steps) + column;
-  unroll (q < 4) {
-    if (first_query + q < query_count) {
-      store(result_start + (first_query + q) * result_matrix.y, column, lanes, sums[q]);
-    }
-  }
-)";
-
+constexpr int kKeys = 4;  // Of a member, in a block.
+constexpr int kAttentionSlices = kKeys + 1;
 constexpr int kQueries = 4;
 
 struct MaskNames {
@@ -175,6 +76,93 @@ Status read_mask(const Site& site, Kernel& kernel, const MaskNames& names,
   return set_walk(kernel, names.rows, mask.rows);
 }
 
+// How the work is divided among invocations.
+struct Division {
+  Division(const patterns::Attention& problem, const DeviceInfo& device) {
+    constexpr int64_t kMostRanges = 8;
+    constexpr int64_t kShortestRange = 128;
+    const int64_t slices = divide_up(problem.value_size, kSlice);
+    crew = static_cast<int>(std::bit_ceil<uint32_t>(std::min<int64_t>(slices, kTeamGroup)));
+    panels = divide_up(slices, crew);
+    tiles = divide_up(problem.query_count, kQueries);
+    jobs = problem.batches * tiles * panels;
+
+    // A group is on one compute unit, so decoding would leave most of them idle.
+    const int widest = widest_group(device, kAttentionSlices);
+    const int64_t wanted = std::min({busy_invocations(device) / (4 * jobs * widest),
+                                     problem.key_count / kShortestRange, kMostRanges});
+    range_keys = round_up(divide_up(problem.key_count, std::max<int64_t>(wanted, 1)), kKeys);
+    ranges = divide_up(problem.key_count, range_keys);
+    jobs *= ranges;
+
+    neighbours = tiles > 1 && crew < widest ? 2 : 1;
+    team = crew;
+    while (team * neighbours < widest && jobs * team < busy_invocations(device) &&
+           2 * range_keys > int64_t{3} * kKeys * team)
+      team *= 2;
+  }
+
+  int crew;        // It has a member for each slice of a result, or of a panel of a wide one.
+  int team;        // More crews, if there are too few queries to fill the device.
+  int neighbours;  // Teams whose members alternate, since their queries want the same keys.
+  int64_t panels;
+  int64_t tiles;
+  int64_t range_keys;
+  int64_t ranges;
+  int64_t jobs;
+};
+
+// A cache may hold each column's values together, and then one load serves four keys.
+Status read_values(const Site& site, Kernel& kernel, const patterns::Attention& problem,
+                   double loads_of_a_job) {
+  patterns::Matrices turned = problem.values;
+  std::swap(turned.row_step, turned.column_step);
+  const bool turns = are_aligned(turned, problem.key_count);
+  kernel.define("TURNS_VALUES", turns);
+  TWITE_TRY(
+      read_matrices(site, kernel, kValueNames, problem.values, problem.value_size, loads_of_a_job));
+  if (turns) kernel.inputs.back().is_aligned = true;
+  return {};
+}
+
+Status add_scoring(const Site& site, Kernel& kernel, const patterns::Attention& problem,
+                   const Division& division) {
+  const auto [crew, team, neighbours, panels, tiles, range_keys, ranges, jobs] = division;
+  const int64_t depth = problem.key_size;
+  kernel.jobs = jobs;
+  kernel.iterations =
+      divide_up(range_keys, kKeys * team) * (divide_up(depth, kSlice) + 2 * crew + 8) + 6 * team +
+      16;
+  kernel.multiply_adds = static_cast<int64_t>(
+      std::min(static_cast<double>(problem.batches * problem.query_count * problem.key_count) *
+                   static_cast<double>(depth + problem.value_size),
+               1e18));
+  kernel.form_teams(team, /*is_interleaved=*/neighbours > 1, kAttentionSlices, neighbours);
+  kernel.define("HAS_RANGES", ranges > 1);
+  kernel.define("MASKS", static_cast<int>(problem.masks.size()));
+  kernel.define("STEPS", depth % (2 * kSlice) == 0 ? 2 : 1);
+  kernel.define("ACROSS(lane)", "make_float4(y[0].lane, y[1].lane, y[2].lane, y[3].lane)");
+  kernel.define("OF_QUERY(all)", "(q == 0 ? all.x : q == 1 ? all.y : q == 2 ? all.z : all.w)");
+  kernel.define("ALL_MASKED(MASK, of, rows, at)",
+                "make_float4(MASK(of.x, rows[0] + at), MASK(of.y, rows[1] + at), "
+                "MASK(of.z, rows[2] + at), MASK(of.w, rows[3] + at))");
+  kernel.set({{"tiles", tiles},
+              {"panels", panels},
+              {"crew", crew},
+              {"range_keys", range_keys},
+              {"key_count", problem.key_count},
+              {"depth", depth},
+              {"scale", problem.scale}});
+  const auto scored = static_cast<double>(range_keys);
+  TWITE_TRY(read_matrices(site, kernel, kQueryNames, problem.queries, depth,
+                          kQueries * scored / kKeys * depth));
+  TWITE_TRY(read_matrices(site, kernel, kKeyNames, problem.keys, depth, scored * depth));
+  TWITE_TRY(read_values(site, kernel, problem, scored * problem.value_size / panels));
+  for (size_t i = 0; i < problem.masks.size(); ++i)
+    TWITE_TRY(read_mask(site, kernel, kMaskNames[i], problem.masks[i], kQueries * scored));
+  return {};
+}
+
 Status emit_attention(const Site& site) {
   const Composite& composite = *site.composite;
   const auto problem =
@@ -186,42 +174,34 @@ Status emit_attention(const Site& site) {
   TWITE_REFUSE_UNLESS(keys > 0 && depth > 0 && std::max({keys, depth, columns}) <= kMostElements,
                       kMisfit);
 
-  // A team has a member for each slice of a result, or more if there are too few queries to fill
-  // the device. Results that are wider than a team are done in panels.
-  const int64_t slices = divide_up(columns, kSlice);
-  const int64_t tiles = divide_up(problem->query_count, kQueries);
-  const int team =
-      std::max(static_cast<int>(std::bit_ceil<uint32_t>(std::min<int64_t>(slices, kTeamGroup))),
-               team_size(problem->batches * tiles, keys));
-  const int64_t panels = divide_up(slices, team);
-
-  Kernel& kernel = site.add_kernel("attention", kCompact<kAttention>);
-  kernel.jobs = problem->batches * tiles * panels;
-  kernel.iterations = divide_up(keys, team) * (divide_up(depth, kSlice) + 2 * team + 8);
-  kernel.multiply_adds = static_cast<int64_t>(
-      std::min(static_cast<double>(problem->batches * problem->query_count * keys) *
-                   static_cast<double>(depth + columns),
-               1e18));
-  kernel.write_rows(columns, columns);
-  kernel.form_teams(team, /*is_interleaved=*/false, 2);
-  kernel.define("MASKS", static_cast<int>(problem->masks.size()));
-  kernel.set({{"tiles", tiles},
-              {"panels", panels},
-              {"query_count", problem->query_count},
-              {"key_count", keys},
-              {"depth", depth},
-              {"columns", columns},
-              {"scale", problem->scale},
-              {"beta", problem->beta}});
-  const double scored = round_up(keys, team);
-  TWITE_TRY(
-      read_matrices(site, kernel, kQueryNames, problem->queries, depth, kQueries * scored * depth));
-  TWITE_TRY(read_matrices(site, kernel, kKeyNames, problem->keys, depth, scored * depth));
-  TWITE_TRY(read_matrices(site, kernel, kValueNames, problem->values, columns,
-                          static_cast<double>(keys * columns) / panels));
-  for (size_t i = 0; i < problem->masks.size(); ++i)
-    TWITE_TRY(read_mask(site, kernel, kMaskNames[i], problem->masks[i], kQueries * scored));
-  return set_matrices(kernel, kResultNames, problem->result);
+  const Division division(*problem, site.pipeline.device.info());
+  const int64_t rows = problem->batches * problem->query_count;
+  const int64_t width = round_up(columns, kSlice) + kSlice;
+  const auto add_kernel = [&](std::string_view body, Array* partial,
+                              int64_t row_length) -> Kernel& {
+    Kernel& kernel = site.add_kernel("attention", body, partial);
+    kernel.write_rows(row_length, row_length);
+    kernel.set({{"query_count", problem->query_count},
+                {"columns", columns},
+                {"ranges", division.ranges},
+                {"width", width},
+                {"beta", problem->beta}});
+    return kernel;
+  };
+  if (division.ranges == 1) {
+    Kernel& kernel = add_kernel(kCompact<kAttention>, nullptr, columns);
+    TWITE_TRY(add_scoring(site, kernel, *problem, division));
+    return set_matrices(kernel, kResultNames, problem->result);
+  }
+  Array& shares = site.pipeline.make_array({}, rows * division.ranges * width);
+  Kernel& scoring = add_kernel(kCompact<kAttention>, &shares, width);
+  scoring.keeps_float32 = true;
+  TWITE_TRY(add_scoring(site, scoring, *problem, division));
+  Kernel& merging = add_kernel(kCompact<kMergeRanges>, nullptr, columns);
+  merging.jobs = rows * divide_up(columns, kSlice);
+  merging.iterations = division.ranges;
+  merging.read("shares", shares, true, 2.0 * kSlice * division.ranges);
+  return set_matrices(merging, kResultNames, problem->result);
 }
 
 constexpr Lowering kAttentionTable[] = {{OpCode::kAttention, DataType::kFloat32, emit_attention}};

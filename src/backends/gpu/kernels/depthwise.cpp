@@ -8,8 +8,6 @@
 namespace twite::internal::gpu {
 namespace {
 
-constexpr int kPixels = 4;
-
 constexpr std::string_view kDepthwise = R"(
   int4 stop = position_of(job / slices, tiles) * make_int4(PIXELS, 1, 1, 1);
   int4 origin = stop * stride - padding;
@@ -24,27 +22,30 @@ constexpr std::string_view kDepthwise = R"(
 #endif
   unroll (p < PIXELS) { sums[p] = NO_SUM; }
 
-  for (int tap_y = 0; tap_y < taps.y; ++tap_y) {
-    int y = origin.y + tap_y * dilation.y;
-    int row = (origin.w * size.y + min(max(y, 0), size.y - 1)) * size.x;
+  for (int first_y = 0; first_y < taps.y; first_y += ROWS) {
     for (int tap_x = 0; tap_x < taps.x; tap_x += TAPS) {
-      float4 x[SPAN];
-      unroll (i < SPAN) {
-        int place = origin.x + tap_x * dilation.x + i * gap;
-        int start = (row + min(max(place, 0), size.x - 1)) * channels;
+      unroll (r < ROWS) {
+        int tap_y = first_y + r;
+        int y = origin.y + tap_y * dilation.y;
+        int row = (origin.w * size.y + min(max(y, 0), size.y - 1)) * size.x;
+        float4 x[SPAN];
+        unroll (i < SPAN) {
+          int place = origin.x + tap_x * dilation.x + i * gap;
+          int start = (row + min(max(place, 0), size.x - 1)) * channels;
 #if MULTIPLIES
-        int4 from = min(make_int4(0, 1, 2, 3) + column, make_int4(columns - 1));
-        from = from / (columns / channels) + start;
-        float4 loaded = make_float4(element_source(from.x), element_source(from.y),
-                                    element_source(from.z), element_source(from.w));
+          int4 from = min(make_int4(0, 1, 2, 3) + column, make_int4(columns - 1));
+          from = from / (columns / channels) + start;
+          float4 loaded = make_float4(element_source(from.x), element_source(from.y),
+                                      element_source(from.z), element_source(from.w));
 #else
-        float4 loaded = load_source(start + column, lanes);
+          float4 loaded = load_source(start + column, lanes);
 #endif
-        x[i] = is_below(y, size.y) && is_below(place, size.x) ? loaded : make_float4(0.0f);
-      }
-      unroll (t < TAPS) {
-        float4 weight = load_weights((tap_y * taps.x + tap_x + t) * width + column, 4);
-        unroll (p < PIXELS) { sums[p] += TERMS(x[p * STEP + t] * weight); }
+          x[i] = is_below(y, size.y) && is_below(place, size.x) ? loaded : make_float4(0.0f);
+        }
+        unroll (t < TAPS) {
+          float4 weight = load_weights((tap_y * taps.x + tap_x + t) * width + column, 4);
+          unroll (p < PIXELS) { sums[p] += TERMS(x[p * STEP + t] * weight); }
+        }
       }
     }
   }
@@ -64,11 +65,18 @@ Status emit_depthwise(const Site& site) {
   const int64_t channels = site.input_shape(0).last();
   const int64_t columns = filter.outputs.size;
   const bool multiplies = columns != channels;
-  const bool shares_inputs = (across.taps == 3 || across.taps == 5) && across.stride <= 2 &&
-                             across.dilation == 1 && !multiplies;
-  const int taps = shares_inputs ? static_cast<int>(across.taps) : 1;
+  const DeviceInfo& device = site.pipeline.device.info();
+  // A desktop waits for memory more than it moves. So there a usual filter's loads all go out
+  // together, and a layer that is too small to fill it has an invocation for each pixel.
+  const bool is_small =
+      device.rules.is_desktop && site.output().count / kSlice < 2 * busy_invocations(device);
+  const int pixels = is_small ? 1 : 4;
+  const bool is_usual = (across.taps == 3 || across.taps == 5) && !multiplies;
+  const bool shares_inputs = is_usual && across.stride <= 2 && across.dilation == 1 && !is_small;
+  const int taps = shares_inputs || (is_usual && is_small) ? static_cast<int>(across.taps) : 1;
+  const int rows = device.rules.is_desktop && down.taps == taps ? taps : 1;
   const int step = shares_inputs ? static_cast<int>(across.stride) : 1;
-  const Int4 tiles = {divide_up(across.stops, kPixels), down.stops, 1, window.batches};
+  const Int4 tiles = {divide_up(across.stops, pixels), down.stops, 1, window.batches};
 
   Array& weights = weights_of(site, filter);
   Array& sums = sums_of(site, kDepthwiseForm.bias);
@@ -80,13 +88,14 @@ Status emit_depthwise(const Site& site) {
   kernel.multiply_adds = sums.count * filter.taps.size;
   kernel.write_rows(columns, columns);
   const int64_t steps = filter.taps.size / taps;
-  const int span = (kPixels - 1) * step + taps;
+  const int span = (pixels - 1) * step + taps;
   kernel.read("source", site.input(0), channels % kSlice == 0 && !multiplies,
               steps * span * kSlice);
   kernel.read("weights", weights, true, (filter.taps.size + has_packed_bias(site)) * kSlice);
   define_sums(site, kernel, {site.packed, kSlice});
-  kernel.define("PIXELS", kPixels);
+  kernel.define("PIXELS", pixels);
   kernel.define("TAPS", taps);
+  kernel.define("ROWS", rows);
   kernel.define("STEP", step);
   kernel.define("SPAN", span);
   kernel.define("MULTIPLIES", multiplies);
@@ -96,7 +105,9 @@ Status emit_depthwise(const Site& site) {
               {"channels", channels},
               {"columns", columns},
               {"width", filter.width()},
-              {"gap", shares_inputs ? 1 : across.stride}});
+              {"gap", is_small        ? across.dilation
+                      : shares_inputs ? 1
+                                      : across.stride}});
   add_bias(site, sums, kDepthwiseForm.bias);
   return {};
 }

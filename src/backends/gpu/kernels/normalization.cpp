@@ -102,7 +102,8 @@ Kernel& add_row_kernel(const Site& site, const char* name, std::string_view body
   Kernel& kernel = site.add_kernel(name, body);
   kernel.jobs = site.output().count / columns;
   kernel.write_rows(columns, columns);
-  kernel.form_teams(row_team_size(kernel.jobs, steps), /*is_interleaved=*/false, 2);
+  kernel.form_teams(row_team_size(site.pipeline.device.info(), kernel.jobs, steps),
+                    /*is_interleaved=*/false, 2);
   kernel.iterations = 3 * (steps / kernel.team + kernel.team + 2);
   kernel.read("source", source, kernel.is_aligned, passes * columns);
   return kernel;

@@ -19,7 +19,7 @@ void set_variant(Kernel& kernel, const ProductChoice& choice) {
   const ProductExtents& extents = choice.extents;
   const bool is_shared = variant.method == kShared;
   const bool broadcasts = variant.method == kBroadcasts;
-  const int team = variant.team(extents);
+  const int team = choice.team;
   const int64_t tiles =
       round_up(divide_up(extents.pixels, variant.pixels_of_job()), broadcasts ? kTeamGroup : 1);
   const int64_t blocks = divide_up(extents.slices, variant.slices_of_job());
@@ -28,18 +28,26 @@ void set_variant(Kernel& kernel, const ProductChoice& choice) {
   kernel.body = is_shared ? kCompact<kSharedProduct> : kCompact<kRegisterProduct>;
   kernel.name += concat({", ", variant.name});
   if (!is_shared && team > 1) kernel.name += concat({", teams of ", team});
+  if (is_shared && team > kCrew) kernel.name += concat({", ", team / kCrew, " crews"});
   if (choice.uses_dot) kernel.name += ", dot products";
   if (choice.reads_images) kernel.name += ", images";
   kernel.jobs = extents.matrices * panels * tiles * panel;
-  kernel.iterations = variant.iterations(extents);
-  if (variant.shared_slices() > 0) kernel.form_teams(team, !is_shared, variant.shared_slices());
+  kernel.iterations = choice.iterations();
+  if (variant.shared_slices() > 0)
+    kernel.form_teams(team, !is_shared, variant.shared_slices(), choice.group / team);
   kernel.define("PIXELS", variant.pixels);
   kernel.define("SLICES", variant.slices);
   if (is_shared) {
-    kernel.define("FETCHES", variant.pixels / 4);
+    kernel.define("STEPS", variant.steps);
+    kernel.define("FETCHES", variant.pixels * variant.steps / kCrewSide);
+    kernel.define("BLOCKS", variant.steps / 2);
+    kernel.define("CREWS", team / kCrew);
+    kernel.set({{"rounds", choice.rounds()}});
   } else {
     kernel.define("HAS_TEAMS", variant.method == kTeams);
     kernel.define("BROADCASTS", broadcasts);
+    kernel.define("STORES", variant.method == kTeams ? 1 : variant.pixels * variant.slices);
+    if (variant.method == kTeams) kernel.set({{"crew", choice.crew()}});
   }
   kernel.set({{"pixels", extents.pixels}, {"tiles", tiles}, {"panel", panel}, {"panels", panels}});
 }

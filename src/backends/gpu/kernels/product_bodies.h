@@ -12,7 +12,8 @@ namespace twite::internal::gpu {
 
 // Neighbouring invocations take the neighbouring slices of a panel, so their weights and their
 // stores coalesce and they share their pixels. The next ones take the same panel for the next
-// pixels, and find its weights in the cache. With teams, the members split each tile's sum. With
+// pixels, and find its weights in the cache. With teams, the members split each tile's sum:
+// a crew of them shares the terms of a tap, and the crews share the taps. With
 // broadcasts, a subgroup has one panel, and eight of its lanes load the weights for all.
 inline constexpr std::string_view kRegisterProduct = R"(
   int tile = job / panel % tiles;
@@ -41,10 +42,16 @@ inline constexpr std::string_view kRegisterProduct = R"(
   int4 phase = position_of(matrix, phases);
 #endif
   int tap_start = matrix * weights_step;
-#if HAS_WINDOW
+#if HAS_WINDOW && HAS_TEAMS
+  for (int turn = member / crew; turn < taps.x * taps.y * taps.z; turn += team / crew)
+#elif HAS_WINDOW
   for (int4 tap = make_int4(0); tap.w == 0; tap = next_position(tap, taps), tap_start += tap_step)
 #endif
   {
+#if HAS_WINDOW && HAS_TEAMS
+    int4 tap = position_of(turn, taps);
+    tap_start = matrix * weights_step + turn * tap_step;
+#endif
 #if IS_TRANSPOSED
     int4 reach = tap * dilation / stride;
     int4 miss = tap * dilation - reach * stride - phase;
@@ -60,7 +67,7 @@ inline constexpr std::string_view kRegisterProduct = R"(
     }
 #endif
 #if HAS_TEAMS
-    for (int k = 4 * member; k < depth; k += 4 * team)
+    for (int k = 4 * (member & (crew - 1)); k < depth; k += 4 * crew)
 #else
     for (int k = 0; k < depth; k += 4)
 #endif
@@ -106,52 +113,71 @@ inline constexpr std::string_view kRegisterProduct = R"(
   }
 
 #if HAS_TEAMS
-  unroll (p < PIXELS) { partials[p * GROUP_X + slot] = sums[p]; }
-  synchronize();
-  if (member != 0 || is_spare) return;
-  for (int other = 1; other < team; ++other) {
-    unroll (p < PIXELS) { sums[p] += partials[p * GROUP_X + slot + other * spacing]; }
-  }
-#endif
-
   unroll (s < SLICES) {
-    int lanes = min(outputs - first_column - 4 * s, 4);
-    int channel = matrix * column_step + column[s];
+    unroll (p < PIXELS) { partials[(p * SLICES + s) * GROUP_X + slot] = sums[p * SLICES + s]; }
+  }
+  synchronize();
+  if (is_spare) return;
+  for (int result = member; result < PIXELS * SLICES; result += team)
+#endif
+  unroll (own < STORES) {
+#if HAS_TEAMS
+    sum4 sum = NO_SUM;
+    int shares = result * GROUP_X + slot - member * spacing;
+    for (int other = 0; other < team; ++other) sum += partials[shares + other * spacing];
+#else
+    int result = own;
+    sum4 sum = sums[own];
+#endif
+    int lanes = min(outputs - first_column - 4 * (result % SLICES), 4);
+    int channel = matrix * column_step + min(first_column + 4 * (result % SLICES), (outputs - 1) / 4 * 4);
 #if HAS_BIAS
     float4 bias = load_weights(bias_start + channel, lanes);
 #else
     float4 bias = make_float4(0.0f);
 #endif
-    unroll (p < PIXELS) {
-      int pixel = tile * PIXELS + p;
-      bool is_wanted = lanes > 0 && pixel < pixels;
+    int pixel = tile * PIXELS + result / SLICES;
+    bool is_wanted = lanes > 0 && pixel < pixels;
 #if IS_TRANSPOSED
-      int4 place = origin[p] * stride + phase - padding;
-      is_wanted = is_wanted && is_within(place, size);
-      pixel = is_wanted ? index_of(place, size) : 0;
+    int4 place = position_of(min(pixel, pixels - 1), phase_stops) * stride + phase - padding;
+    is_wanted = is_wanted && is_within(place, size);
+    pixel = is_wanted ? index_of(place, size) : 0;
 #endif
-      if (is_wanted) {
-        store((matrix * row_step + pixel) * columns + channel, channel, lanes,
-              TOTAL(sums[p * SLICES + s], channel));
-      }
+    if (is_wanted) {
+      store((matrix * row_step + pixel) * columns + channel, channel, lanes, TOTAL(sum, channel));
     }
   }
 )";
 
-// A group is 8 by 8 invocations, whose pixels and slices interleave. For each 8 terms of the sums,
-// every invocation fetches a few slices of the operands into shared memory, and all read them
-// there. What lies past an operand's end adds nothing, and is never loaded.
+// A crew is 8 by 8 invocations, whose pixels and slices interleave. In each round, it multiplies
+// STEPS slices of terms in shared memory, while the next ones are on their way to its registers.
+// What lies past an operand's end adds nothing, and is never loaded. A group's crews split the
+// tile's sums, and add them up at the end. That also lets one copy of the epilogue do them all.
 inline constexpr std::string_view kSharedProduct = R"(
   int matrix = job / panels / tiles;
   int first_pixel = job / panels % tiles * 8 * PIXELS;
-  int across = slot % 8;
-  int down = slot / 8;
+  int crew = slot / 64 % CREWS;
+  int seat = slot % 64;
+  // NVIDIA's cores read shared memory faster where lanes want the same slice in close pairs.
+  int across = seat % 2 + seat / 4 % 4 * 2;
+  int down = seat / 2 % 2 + seat / 16 * 2;
   int first_column = job % panels * 32 * SLICES + 4 * across;
+  int staged_source = crew * 64 * (FETCHES + BLOCKS * SLICES);
+  int staged_weights = staged_source + 64 * FETCHES;
 
+  int k = crew * rounds * 4 * STEPS;
+  int tap_start = matrix * weights_step;
+#if HAS_WINDOW
+  int rounds_of_a_tap = (depth + 4 * STEPS - 1) / (4 * STEPS);
+  int first_tap = crew * rounds / rounds_of_a_tap;
+  int4 tap = position_of(first_tap, taps);
+  k -= first_tap * rounds_of_a_tap * 4 * STEPS;
+  tap_start += first_tap * tap_step;
+#endif
   int start[FETCHES];
   int4 origin[FETCHES];
   unroll (f < FETCHES) {
-    int pixel = first_pixel + 32 * f + slot / 2;
+    int pixel = first_pixel + (64 * f + seat) / STEPS;
 #if HAS_WINDOW
     origin[f] = position_of(pixel, stops) * stride - padding;
 #else
@@ -163,62 +189,87 @@ inline constexpr std::string_view kSharedProduct = R"(
     unroll (s < SLICES) { sums[p * SLICES + s] = NO_SUM; }
   }
 
-  int tap_start = matrix * weights_step;
+  // The first stage only fetches.
+  unroll (stage < 2) {
+    for (int done = 0; done < (stage == 0 ? 1 : rounds); ++done) {
+      int end = done + stage < rounds ? depth : 0;
 #if HAS_WINDOW
-  for (int4 tap = make_int4(0); tap.w == 0; tap = next_position(tap, taps), tap_start += tap_step)
+      if (stage == 1 && k >= depth) {
+        k = 0;
+        tap = tap.w == 0 ? next_position(tap, taps) : tap;
+        tap_start += tap_step;
+      }
+      if (stage == 0 || k == 0) {
+        unroll (f < FETCHES) {
+          int4 place = origin[f] + tap * dilation;
+          bool is_inside = place.w < size.w && is_within(place, size);
+          start[f] = is_inside ? index_of(place, size) * channels + matrix * source_step : -1;
+        }
+      }
+      if (tap.w != 0) end = 0;
 #endif
-  {
-#if HAS_WINDOW
-    unroll (f < FETCHES) {
-      int4 place = origin[f] + tap * dilation;
-      bool is_inside = place.w < size.w && is_within(place, size);
-      start[f] = is_inside ? index_of(place, size) * channels + matrix * source_step : -1;
-    }
-#endif
-    for (int k = 0; k < depth; k += 8) {
+      term4 next_source[FETCHES];
+      term4 next_weights[BLOCKS * SLICES];
       unroll (f < FETCHES) {
-        int term = k + 4 * (slot % 2);
-        term4 fetched = PADDING;
-        if (start[f] >= 0 && term < depth) fetched = load_source(start[f] + term, depth - term);
-        partials[f * GROUP_X + slot] = fetched;
+        int term = k + 4 * (seat % STEPS);
+        next_source[f] = PADDING;
+        if (start[f] >= 0 && term < end) next_source[f] = load_source(start[f] + term, depth - term);
       }
-      unroll (s < SLICES) {
-        int column = first_column + 32 * s;
-        int block = k + down / 4 * 4;
-        term4 fetched = NO_TERMS;
-        if (block < depth && column < outputs) fetched = WEIGHT_VECTOR(block, down % 4, column);
-        partials[(FETCHES + s) * GROUP_X + slot] = fetched;
-      }
-      synchronize();
-      unroll (h < 2) {
-        term4 x[PIXELS];
-        unroll (p < PIXELS) { x[p] = partials[2 * (down + 8 * p) + h]; }
+      unroll (b < BLOCKS) {
         unroll (s < SLICES) {
-          term4 w[4];
-          unroll (i < 4) { w[i] = partials[(FETCHES + s) * GROUP_X + 8 * (4 * h + i) + across]; }
-          unroll (p < PIXELS) {
-            sums[p * SLICES + s] = PLUS_PRODUCTS(sums[p * SLICES + s]);
+          int column = first_column + 32 * s;
+          int block = k + 8 * b + down / 4 * 4;
+          next_weights[b * SLICES + s] = NO_TERMS;
+          if (block < end && column < outputs)
+            next_weights[b * SLICES + s] = WEIGHT_VECTOR(block, down % 4, column);
+        }
+      }
+      k += 4 * STEPS;
+
+      if (stage == 1) {
+        unroll (h < STEPS) {
+          term4 x[PIXELS];
+          unroll (p < PIXELS) { x[p] = AS_TERMS(partials[staged_source + STEPS * (down + 8 * p) + h]); }
+          unroll (s < SLICES) {
+            term4 w[4];
+            unroll (i < 4) {
+              w[i] = AS_TERMS(partials[staged_weights + 64 * BLOCKS * s + 8 * (4 * h + i) + across]);
+            }
+            unroll (p < PIXELS) { sums[p * SLICES + s] = PLUS_PRODUCTS(sums[p * SLICES + s]); }
           }
+        }
+        synchronize();
+      }
+      unroll (f < FETCHES) { partials[staged_source + 64 * f + seat] = AS_SUMS(next_source[f]); }
+      unroll (b < BLOCKS) {
+        unroll (s < SLICES) {
+          partials[staged_weights + 64 * (BLOCKS * s + b) + 8 * down + across] = AS_SUMS(next_weights[b * SLICES + s]);
         }
       }
       synchronize();
     }
   }
 
-  unroll (s < SLICES) {
+  for (int s = 0; s < SLICES; ++s) {
+    unroll (p < PIXELS) {
+      partials[p * GROUP_X + slot] = s == 0 ? sums[p * SLICES] : sums[p * SLICES + SLICES - 1];
+    }
     int lanes = min(outputs - first_column - 32 * s, 4);
     int channel = matrix * column_step + first_column + 32 * s;
     float4 bias = make_float4(0.0f);
 #if HAS_BIAS
     if (lanes > 0) bias = load_weights(bias_start + channel, lanes);
 #endif
-    unroll (p < PIXELS) {
+    synchronize();
+    for (int p = crew; p < PIXELS; p += CREWS) {
+      sum4 sum = NO_SUM;
+      unroll (other < CREWS) { sum += partials[p * GROUP_X + 64 * other + seat]; }
       int pixel = first_pixel + down + 8 * p;
       if (lanes > 0 && pixel < pixels) {
-        store((matrix * row_step + pixel) * columns + channel, channel, lanes,
-              TOTAL(sums[p * SLICES + s], channel));
+        store((matrix * row_step + pixel) * columns + channel, channel, lanes, TOTAL(sum, channel));
       }
     }
+    synchronize();
   }
 )";
 

@@ -26,7 +26,7 @@ struct LoadsOfAJob {
     const double columns = kSlice * filled(extents.slices, variant.slices_of_job());
     source = terms * filled(extents.pixels, variant.pixels_of_job());
     weights = terms * columns / (variant.method == Method::kBroadcasts ? 8 : 1);
-    row = columns * (is_shared ? kGroupSide : 1);
+    row = columns * (is_shared ? kCrewSide : 1);
   }
 
   double source;
@@ -142,8 +142,11 @@ void read_operands(const Site& site, Kernel& kernel, const Product& product,
     const auto zero = static_cast<uint8_t>(product.source->encoding.zero_point);
     kernel.set({{"zero_byte", int{zero}}});
   }
-  const bool shares_sums = method == Method::kTeams && packed.has_exact_sums;
-  kernel.shared_type = shares_sums || choice.uses_dot ? "int4" : "float4";
+  // Shared memory has the sums' type, and holds the terms as their bits.
+  const bool recasts = packed.has_exact_sums && !choice.uses_dot;
+  kernel.shared_type = packed.has_exact_sums ? "int4" : "float4";
+  kernel.define("AS_SUMS(terms)", recasts ? "as_int4(terms)" : "terms");
+  kernel.define("AS_TERMS(bits)", recasts ? "as_float4(bits)" : "bits");
   set_counts(kernel, product, unit,
              packed.column_bits != 0 ? filter.column_rows_of_tap() : filter.rows_of_tap());
 }

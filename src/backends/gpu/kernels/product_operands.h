@@ -14,6 +14,7 @@ bool has_byte_operands(const Product& product);
 //   term4, NO_TERMS        Four terms: floats, or words of four bytes each.
 //   PADDING                Those of a pixel outside the image.
 //   WEIGHT_VECTOR(k, i, n) Vector i of the block whose first term is k, and first column n.
+//   AS_SUMS, AS_TERMS      Their bits as the type of shared memory, and back.
 //   PLUS_PRODUCTS(sum)     The sum, with the products of x[p] and w.
 void read_operands(const Site& site, Kernel& kernel, const Product& product,
                    const ProductChoice& choice);

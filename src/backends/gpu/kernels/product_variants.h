@@ -9,8 +9,9 @@
 
 namespace twite::internal::gpu {
 
-// A group that shares its tiles is this many invocations across, and as many down.
-inline constexpr int kGroupSide = 8;
+// A crew that shares its operands is this many invocations across, and as many down.
+inline constexpr int kCrewSide = 8;
+inline constexpr int kCrew = kCrewSide * kCrewSide;
 
 struct ProductExtents {
   int64_t matrices;
@@ -30,13 +31,11 @@ struct ProductVariant {
     kShared,      // A group loads its operands once, into shared memory.
   };
 
-  int team(const ProductExtents& extents) const;
-  int64_t iterations(const ProductExtents& extents) const;
   int shared_slices() const;
 
   // The tile of one job, which a whole group does if it is shared.
-  int pixels_of_job() const { return method == Method::kShared ? kGroupSide * pixels : pixels; }
-  int slices_of_job() const { return method == Method::kShared ? kGroupSide * slices : slices; }
+  int pixels_of_job() const { return method == Method::kShared ? kCrewSide * pixels : pixels; }
+  int slices_of_job() const { return method == Method::kShared ? kCrewSide * slices : slices; }
 
   const char* name;
   Method method;
@@ -45,15 +44,26 @@ struct ProductVariant {
   int pixels;
   int slices;
 
+  int steps;  // Those that shared memory holds at a time.
+
   // Whether it is likely to be fast. It is right either way.
-  bool (*suits)(const ProductVariant&, const ProductExtents&, const VendorRules&);
+  bool (*suits)(const ProductVariant&, const ProductExtents&, const DeviceInfo&);
 };
 
 std::span<const ProductVariant> product_variants();
 
 struct ProductChoice {
+  // The members of a team that split one tap's steps.
+  int crew() const;
+
+  // Of each invocation's loop over steps.
+  int64_t rounds() const;
+  int64_t iterations() const;
+
   const ProductVariant* variant;
   ProductExtents extents;  // With dot products, a step has four times the terms.
+  int team = 1;            // The invocations of a job.
+  int group = 0;           // If they share memory.
   bool uses_dot = false;
   bool reads_images = false;
 };

@@ -64,11 +64,21 @@ constexpr std::string_view kSearch = R"(
   store(job, 0, 1, make_int4(best));
 )";
 
+// A second pass costs a dispatch, which pays if one team for each total would leave a desktop's GPU
+// idle for long.
+int64_t count_chunks(const DeviceInfo& device, int64_t totals, int64_t extent, int64_t inner) {
+  constexpr int64_t kLongestChunk = 8192;
+  constexpr int64_t kQuickChunk = int64_t{4} * kTeamGroup;
+  const bool is_slow = device.rules.is_desktop && inner > 1 && extent > 4 * kQuickChunk &&
+                       totals / kSlice * kTeamGroup < busy_invocations(device) / 8;
+  return divide_up(extent, is_slow ? kQuickChunk : kLongestChunk);
+}
+
 // Totals between passes are neither rounded nor narrowed.
 Array& reduce_run(Pipeline& pipeline, Array& source, int64_t extent, int64_t inner,
                   const Reducer& reducer) {
-  constexpr int64_t kLongestChunk = 8192;
-  const int64_t chunks = divide_up(extent, kLongestChunk);
+  const DeviceInfo& device = pipeline.device.info();
+  const int64_t chunks = count_chunks(device, source.count / extent, extent, inner);
   const int64_t chunk = round_up(divide_up(extent, chunks), kSlice);
   const int64_t steps = inner == 1 ? chunk / kSlice : std::min(chunk, extent);
   Array& totals =
@@ -77,7 +87,7 @@ Array& reduce_run(Pipeline& pipeline, Array& source, int64_t extent, int64_t inn
   Kernel& kernel =
       pipeline.add_kernel(inner == 1 ? "reduce rows" : "reduce columns", kCompact<kReduce>, totals);
   kernel.write_each_slice(inner);
-  kernel.form_teams(inner == 1 ? row_team_size(kernel.jobs, steps) : team_size(kernel.jobs, steps),
+  kernel.form_teams((inner == 1 ? row_team_size : team_size)(device, kernel.jobs, steps),
                     /*is_interleaved=*/inner > 1, 1);
   kernel.iterations = steps / kernel.team + kernel.team + 2;
   kernel.keeps_float32 = true;
@@ -106,7 +116,8 @@ Status emit_search(const Site& site) {
   const bool is_real = site.input(0).encoding.is_real();
   Kernel& kernel = site.pipeline.add_kernel("search", kCompact<kSearch>, site.output());
   kernel.jobs = site.output().count;
-  kernel.form_teams(team_size(kernel.jobs, shape[axis]), /*is_interleaved=*/inner > 1, 1);
+  kernel.form_teams(team_size(site.pipeline.device.info(), kernel.jobs, shape[axis]),
+                    /*is_interleaved=*/inner > 1, 1);
   kernel.iterations = shape[axis] / kernel.team + kernel.team + 2;
   kernel.read("source", site.input(0), false, shape[axis] + kernel.team - 1);
   kernel.define("ELEMENT", is_real ? "float" : "int");

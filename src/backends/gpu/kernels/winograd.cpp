@@ -131,7 +131,8 @@ class WinogradLayer {
     const int64_t pixels = product_.source->count / channels_;
     Kernel& kernel = add_reader("pixel sizes", kCompact<kPixelSizes>, pixels);
     kernel.jobs = pixels;
-    kernel.form_teams(row_team_size(pixels, channels_ / kSlice), /*is_interleaved=*/false, 1);
+    kernel.form_teams(row_team_size(site_.pipeline.device.info(), pixels, channels_ / kSlice),
+                      /*is_interleaved=*/false, 1);
     kernel.shared_type = "float4";
     kernel.iterations = channels_;
     kernel.read("source", *product_.source, true, channels_);

@@ -25,7 +25,8 @@ bool has_suitable_shape(const Site& site, const Product& product) {
   const DeviceInfo& device = site.pipeline.device.info();
   if (site.line.code != OpCode::kConv2D || site.packed == nullptr || !site.packed->holds_bias() ||
       product.window == nullptr || product.groups != 1 || device.max_buffers < 8 ||
-      device.max_shared_bytes < 2 * kSharedBytesOfASlice || site.input(0).encoding.is_quantized() ||
+      device.max_shared_bytes < shared_bytes(kTeamGroup, 2) ||
+      site.input(0).encoding.is_quantized() ||
       site.graph.input_of(site.node.node(), 1).type != DataType::kFloat32)
     return false;
   const auto& [depth, down, across] = product.window->axes;

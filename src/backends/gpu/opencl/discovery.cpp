@@ -24,6 +24,7 @@ void read_limits(const Functions& cl, cl_device_id device, DeviceInfo& info) {
   const auto narrowed = [](uint64_t value) {
     return static_cast<uint32_t>(std::min<uint64_t>(value, INT32_MAX));
   };
+  info.compute_units = device_property<cl_uint>(cl, device, CL_DEVICE_MAX_COMPUTE_UNITS);
   info.max_buffers = kMostBuffers;
   info.max_buffer_bytes = device_property<cl_ulong>(cl, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   info.max_argument_bytes =
@@ -88,7 +89,7 @@ void add_platform(const Functions& cl, cl_platform_id platform, std::vector<Cand
                    *info,
                    {!info->is_software,
                     device_property<cl_bool>(cl, device, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_FALSE,
-                    device_property<cl_uint>(cl, device, CL_DEVICE_MAX_COMPUTE_UNITS)}};
+                    info->compute_units}};
     const auto is_worse = [&](const Candidate& other) { return other.merit < next.merit; };
     const auto place = std::find_if(candidates.begin(), candidates.end(), is_worse);
     candidates.insert(place, std::move(next));

@@ -129,7 +129,9 @@ class ClDevice final : public Device {
         return {};
       }
       for (const BoundKernel& kernel : kernels_) {
-        TWITE_TRY(device_.enqueue(kernel, device_.queue_.get()));
+        const bool needs_event =
+            !device_.info_.rules.fails_whole_queue || &kernel == &kernels_.back();
+        TWITE_TRY(device_.enqueue(kernel, device_.queue_.get(), needs_event));
         TWITE_TRY(device_.flush_if_due());
       }
       return {};
@@ -366,11 +368,13 @@ class ClDevice final : public Device {
     return enqueue(kernel, queue);
   }
 
-  Status enqueue(const BoundKernel& kernel, cl_command_queue queue) {
-    return watch("launch a kernel", [&](cl_event* event) {
+  Status enqueue(const BoundKernel& kernel, cl_command_queue queue, bool needs_event = true) {
+    constexpr const char* kAction = "launch a kernel";
+    const auto start = [&](cl_event* event) {
       return cl_.EnqueueNDRangeKernel(queue, kernel.handle(), 3, nullptr, kernel.grid.data(),
                                       kernel.group.data(), 0, nullptr, event);
-    });
+    };
+    return needs_event ? watch(kAction, start) : check(start(nullptr), kAction);
   }
 
   const Functions& cl_;
