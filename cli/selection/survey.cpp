@@ -66,12 +66,13 @@ bool runs_on_reference(const CompiledProgram& compiled) {
 
 std::vector<cpu::Target> every_target() {
   using enum cpu::Isa;
-  constexpr CpuFeatures kX86 = {CpuFeature::kAvx2, CpuFeature::kAvx512Bf16};
+  constexpr CpuFeatures kX86 = {CpuFeature::kAvx2, CpuFeature::kAvx512Bf16, CpuFeature::kAmx};
   std::vector<cpu::Target> targets = {{kAvx512, kX86, Precision::kBfloat16}};
   for (const cpu::Isa isa : {kAvx2, kAvxVnni, kAvx512})
     targets.push_back({isa, kX86, Precision::kFloat32});
   for (const cpu::Isa isa : {kPortable, kNeon, kNeonDot, kNeonI8mm})
     targets.push_back({isa, {}, Precision::kFloat32});
+  targets.push_back({kNeonI8mm, {CpuFeature::kSme}, Precision::kFloat32});
   return targets;
 }
 

@@ -3,6 +3,11 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#if defined(__linux__) && !defined(__ANDROID__)
+#include <sys/syscall.h>
+#include <unistd.h>
+#define TWITE_ASKS_FOR_AMX
+#endif
 #elif defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #elif defined(__aarch64__) && defined(__APPLE__)
@@ -13,6 +18,17 @@ namespace twite::internal {
 namespace {
 
 using enum CpuFeature;
+
+#if defined(__aarch64__)
+
+// Only for a processor that has SME.
+[[maybe_unused]] bool suits_sme_kernels() {
+  uint64_t vector_bytes = 0;
+  __asm__ volatile(".arch_extension sme\nrdsvl %0, #1" : "=r"(vector_bytes));
+  return vector_bytes == 64;
+}
+
+#endif
 
 #if defined(__x86_64__)
 
@@ -46,17 +62,23 @@ CpuFeatures detect() {
   // Intel's cores have the instruction too, but it does less than their float32 one in a cycle.
   features.set(kAvx512Bf16, __builtin_cpu_is("amd") && has_avx512 && (extensions & (1U << 5)) != 0);
   features.set(kSplitAvx512, has_avx512 && is_zen4(basics));
+#if defined(TWITE_ASKS_FOR_AMX)
+  constexpr unsigned kAmxBits = 1U << 22 | 1U << 24 | 1U << 25;  // BF16, TILE and INT8.
+  features.set(kAmx, features.has(kAvx512Vnni) && (extensions & (1U << 5)) != 0 &&
+                         (Leaf(7).edx & kAmxBits) == kAmxBits);
+#endif
   return features;
 }
 
 #elif defined(__aarch64__) && defined(__linux__)
 
 CpuFeatures detect() {
-  // HWCAP_ASIMDHP, HWCAP_ASIMDDP and HWCAP2_I8MM, which old headers lack.
+  // HWCAP_ASIMDHP, HWCAP_ASIMDDP, HWCAP2_I8MM and HWCAP2_SME, which old headers lack.
   CpuFeatures features;
   features.set(kNeonFp16, (getauxval(AT_HWCAP) & (1UL << 10)) != 0);
   features.set(kNeonDot, (getauxval(AT_HWCAP) & (1UL << 20)) != 0);
   features.set(kNeonI8mm, (getauxval(AT_HWCAP2) & (1UL << 13)) != 0);
+  features.set(kSme, (getauxval(AT_HWCAP2) & (1UL << 23)) != 0 && suits_sme_kernels());
   return features;
 }
 
@@ -73,6 +95,7 @@ CpuFeatures detect() {
   features.set(kNeonFp16, has("hw.optional.arm.FEAT_FP16"));
   features.set(kNeonDot, has("hw.optional.arm.FEAT_DotProd"));
   features.set(kNeonI8mm, has("hw.optional.arm.FEAT_I8MM"));
+  features.set(kSme, has("hw.optional.arm.FEAT_SME") && suits_sme_kernels());
   return features;
 }
 
@@ -87,6 +110,18 @@ CpuFeatures detect() { return {}; }
 CpuFeatures cpu_features() {
   static const CpuFeatures features = detect();
   return features;
+}
+
+bool may_use_amx() {
+#if defined(TWITE_ASKS_FOR_AMX)
+  constexpr long kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM
+  constexpr long kTileData = 18;
+  static const bool is_granted =
+      cpu_features().has(kAmx) && syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+  return is_granted;
+#else
+  return false;
+#endif
 }
 
 }  // namespace twite::internal

@@ -12,9 +12,11 @@ enum class CpuFeature : uint8_t {
   kAvx512Vnni,
   kAvx512Bf16,   // And it is faster than float32.
   kSplitAvx512,  // Each instruction takes two turns on 256-bit units.
+  kAmx,          // With its products of bytes and of bfloat16. See may_use_amx().
   kNeonDot,
   kNeonI8mm,
   kNeonFp16,
+  kSme,  // With streaming vectors of 64 bytes.
 };
 
 // A set: no feature implies another.
@@ -28,6 +30,11 @@ class CpuFeatures {
   [[gnu::always_inline]] constexpr void set(CpuFeature feature, bool is_present) {
     bits_ |= uint32_t{is_present} << static_cast<int>(feature);
   }
+  constexpr CpuFeatures without(CpuFeature feature) const {
+    CpuFeatures rest = *this;
+    rest.bits_ &= ~CpuFeatures{feature}.bits_;
+    return rest;
+  }
   constexpr bool has(CpuFeature feature) const { return has_all({feature}); }
   constexpr bool has_all(CpuFeatures others) const { return (others.bits_ & ~bits_) == 0; }
 
@@ -37,5 +44,9 @@ class CpuFeatures {
 
 // What both the processor and the operating system support.
 CpuFeatures cpu_features();
+
+// Linux lets a process use AMX once it has asked, and makes its signal stacks 8 KiB larger then. It
+// refuses if one that is too small is in place. So this asks only when it is first called.
+bool may_use_amx();
 
 }  // namespace twite::internal

@@ -61,7 +61,9 @@ class alignas(64) Share {
  public:
   static constexpr int kNone = -1;
 
-  void assign(uint64_t first, uint64_t end) { range_.store(end << 32 | first); }
+  void assign(uint64_t first, uint64_t end) {
+    range_.store(end << 32 | first, std::memory_order_release);
+  }
 
   int claim(bool from_front) {
     uint64_t range = range_.load(std::memory_order_relaxed);
@@ -163,16 +165,22 @@ class ThreadPool::Crew {
 
   // A worker computes in the mode of the caller, which has no `mode` to set.
   void work_through(int thread, FloatMode* mode) {
-    int done = 0;
-    for (size_t i = 0; i < shares_.size(); ++i) {
-      Share& share = shares_[(thread + i) % shares_.size()];
-      for (int chunk = share.claim(i == 0); chunk != Share::kNone; chunk = share.claim(i == 0)) {
+    const auto empty = [&](Share& share, bool is_own) {
+      int done = 0;
+      for (int chunk = share.claim(is_own); chunk != Share::kNone; chunk = share.claim(is_own)) {
         if (mode != nullptr) mode->flush_subnormals(flushes_subnormals_);
         function_(work_, chunk, thread);
         ++done;
       }
-    }
-    if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
+      // At once, since looking through the others' shares takes a cache miss for each.
+      if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
+    };
+    const uint32_t job = announcements_.load(std::memory_order_relaxed);
+    empty(shares_[thread], true);
+    // With a new job, its own share comes first again.
+    for (size_t i = 1; i < shares_.size() && announcements_.load(std::memory_order_relaxed) == job;
+         ++i)
+      empty(shares_[(thread + i) % shares_.size()], false);
   }
 
   std::vector<Share> shares_;

@@ -24,7 +24,7 @@ Bytes rounded_to_bfloats(std::span<const std::byte> floats) {
 }
 
 TEST(Bfloat16, RoundsBothOperandsAndKeepsSumsInFloat32) {
-  if (!cpu_features().has(CpuFeature::kAvx512Bf16))
+  if (!cpu_features().has(CpuFeature::kAvx512Bf16) && !may_use_amx())
     GTEST_SKIP() << "this processor has no bfloat16 products";
   const auto backend = cpu::make_backend_for(cpu::Isa::kAvx512, {Precision::kBfloat16});
   for (int seed = 0; seed < 45; ++seed) {
@@ -32,7 +32,8 @@ TEST(Bfloat16, RoundsBothOperandsAndKeepsSumsInFloat32) {
     GraphBuilder builder(seed);
     Random& random = builder.random;
     const Shape image = {1 + seed / 30, seed < 30 ? 1 : random.between(1, 7),
-                         std::array{1, 3, 16}[seed % 3], 2 * random.between(1, 40)};
+                         std::array{1, 3, 16}[seed % 3] + (seed >= 15 && seed < 30 ? 16 : 0),
+                         2 * random.between(1, 40)};
     const Shape filter = {seed < 15 ? 16 + seed / 3 * 16 : random.between(16, 90),
                           random.between(1, 2), random.between(1, 3), image[3]};
     const TensorId input = builder.input({}, image);
@@ -43,6 +44,8 @@ TEST(Bfloat16, RoundsBothOperandsAndKeepsSumsInFloat32) {
     const auto session = open_session(builder, {{backend}, 1 + seed % 3});
     ASSERT_TRUE(session.ok()) << session.status().message();
     const auto got = run(**session, builder.feeds);
+    // AMX leaves short sums in float32.
+    if (!cpu_features().has(CpuFeature::kAvx512Bf16) && filter.count(1, 4) < 64) continue;
     EXPECT_NE((*session)->report().steps[0].kernel.find("bfloat16"), std::string::npos);
 
     Constant& stored = *builder.graph().tensors[weights].constant;

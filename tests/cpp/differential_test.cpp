@@ -154,7 +154,7 @@ TEST(LargeLayers, MatchReference) {
       expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
       if (type != DataType::kFloat32) continue;
       const std::string kernel =
-          (*open_session(builder, {{cpu_backend()}}))->report().steps[0].kernel;
+          (*open_session(builder, {{variants_of("cpu").back().backend}}))->report().steps[0].kernel;
       EXPECT_TRUE(kernel.starts_with(layer.float_kernel)) << kernel;
       expect_awkward_values_are_handled(builder);
     }
@@ -207,7 +207,7 @@ TEST_P(Networks, BandsChangeNothing) {
     expect_variants_agree(builder, "cpu",
                           run(builder, {{cpu_backend()}, 1, /*preserve_all_tensors=*/true}), 0);
     const std::string kernel =
-        (*open_session(builder, {{cpu_backend()}}))->report().steps[0].kernel;
+        (*open_session(builder, {{variants_of("cpu").back().backend}}))->report().steps[0].kernel;
     if (GetParam() == DataType::kFloat32) expect_awkward_values_are_handled(builder);
     banded += kernel.find("bands") == std::string::npos ? 0 : 1;
   }

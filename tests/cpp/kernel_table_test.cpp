@@ -17,8 +17,8 @@ class Walk {
  public:
   void check(const GraphBuilder& builder, int steps) {
     expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), steps);
-    for (const cpu::Isa isa : cpu::available_isas()) {
-      const Report report = (*open_session(builder, {{cpu::make_backend_for(isa)}}))->report();
+    for (const Variant& variant : variants_of("cpu")) {
+      const Report report = (*open_session(builder, {{variant.backend}}))->report();
       for (const VariantReport& row : report.steps.back().variants) {
         if (row.is_chosen)
           reached_.insert(
@@ -30,9 +30,10 @@ class Walk {
   void expect_rows_were_reached(OpCode code) const {
     for (const cpu::VariantFamily* family : cpu::variant_families()) {
       for (const cpu::KernelVariant& row : *family) {
-        // The rows that only another precision chooses have tests of their own.
+        // The rows that only another precision or larger layers choose have tests of their own.
         if (row.code != code || !cpu_features().has_all(row.needs) ||
-            row.needs.has(CpuFeature::kAvx512Bf16) || row.needs.has(CpuFeature::kNeonFp16))
+            std::string_view(row.name).ends_with("bfloat16") ||
+            row.needs.has(CpuFeature::kNeonFp16) || row.needs.has(CpuFeature::kSme))
           continue;
         const std::string name = name_of_row(name_of(code), row.name, row.weight_layout);
         EXPECT_TRUE(reached_.contains(name)) << name;
@@ -136,6 +137,52 @@ TEST(KernelTable, EveryRowForADepthwiseLayerIsReached) {
   check({kFloat32, kFloat32}, {1, 8, 9, 17}, {1, 7, 7, 17}, 1);
   check({kInt8, kInt8}, {1, 1, 2, 1}, {1, 1, 66000, 2}, 1);
   walk.expect_rows_were_reached(kDepthwiseConv2D);
+}
+
+// Rows fill one, two or three tiles, or leave some over. Whole tiles of them are read in place if
+// their depth is of whole tiles too.
+TEST(KernelTable, AmxTakesEveryShapeOfBlock) {
+  if (!may_use_amx()) GTEST_SKIP() << "this processor has no AMX";
+  Walk walk;
+  int seed = 0;
+  for (const Storage& storage : {Storage{kFloat32, kInt8, true}, {kInt8, kInt8}}) {
+    for (const int rows : {4, 16, 19, 32, 47, 48, 112}) {
+      for (const int channels : {16, 21, 48, 64, 150}) {
+        const int depth = std::array{64, 192, 67, 100}[++seed % 4];
+        const int side = seed % 3 == 0 ? 3 : 1;
+        GraphBuilder builder(seed);
+        builder.output(add_stored_layer(builder, kConv2D, storage, {1, side, rows, depth},
+                                        {channels, side, side, depth}));
+        walk.check(builder, 1);
+        const Report report = (*open_session(builder, {{cpu_backend()}}))->report();
+        EXPECT_NE(report.steps.back().kernel.find("AMX"), std::string::npos);
+      }
+    }
+  }
+}
+
+// Windows end in the middle of a tile, panels are of each width, and some layers have more of them
+// than go at once.
+void expect_sme_gives_what_vectors_give(const Storage& storage) {
+  if (!cpu_features().has(CpuFeature::kSme)) GTEST_SKIP() << "this processor has no SME";
+  const auto vectors =
+      cpu::make_backend_for(cpu::Isa::kNeonDot, {}, cpu_features().without(CpuFeature::kSme));
+  int seed = 0;
+  for (const auto& [rows, channels, side, depth] :
+       {std::tuple(16, 64, 1, 256), {51, 65, 1, 259}, {9, 70, 2, 67}, {57, 139, 1, 260}}) {
+    GraphBuilder builder(++seed);
+    builder.output(add_stored_layer(builder, side > 1 ? kConv2D : kFullyConnected, storage,
+                                    {1, side * side, rows, depth}, {channels, side, side, depth}));
+    const auto session = open_session(builder, {{cpu_backend()}, 1 + seed % 2});
+    EXPECT_EQ(*run(**session, builder.feeds), *run(builder, {{vectors}}));
+    EXPECT_NE((*session)->report().steps.back().kernel.find("SME"), std::string::npos);
+  }
+}
+
+TEST(Sme, GivesTheBitsOfFloatVectors) { expect_sme_gives_what_vectors_give({kFloat32, kFloat32}); }
+
+TEST(Sme, GivesTheBitsOfHybridVectors) {
+  expect_sme_gives_what_vectors_give({kFloat32, kInt8, true});
 }
 
 TEST(KernelTable, WithoutVnniOnlyFloatsTakeAvx512) {

@@ -17,6 +17,7 @@ NEEDS = {
     "_Avx512.dir": "avx512_vnni",
     "_NeonDot.dir": "asimddp",
     "_NeonI8mm.dir": "i8mm",
+    "amx_matrix": "amx_int8",
     "bfloat_matrix": "avx512_bf16",
 }
 LAMBDA = re.compile(r"::operator\(\)(<.*>)?\([^()]*\) const$")

@@ -18,11 +18,12 @@ using TaskResult = Result<std::unique_ptr<Task>>;
 // How many chunks to make of work that takes one core about `cycles`. A chunk must be worth handing
 // to another core, and each thread gets several, so that one that is held up delays little.
 inline int64_t count_chunks(double cycles, int threads) {
-  constexpr double kLeastCycles = 6000;
+  // With many threads, one that works alone must first fetch the data from all the others.
+  const double least_cycles = threads > 2 ? 2500 : 6000;
   constexpr int kChunksEach = 4;
   if (threads == 1) return 1;
   const auto worthwhile =
-      static_cast<int64_t>(std::min<double>(cycles / kLeastCycles, kChunksEach * threads));
+      static_cast<int64_t>(std::min<double>(cycles / least_cycles, kChunksEach * threads));
   return worthwhile > threads ? worthwhile / threads * threads : std::max<int64_t>(worthwhile, 1);
 }
 

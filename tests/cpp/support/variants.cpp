@@ -6,12 +6,6 @@
 #include "engine/backends.h"
 
 namespace twite::testing {
-namespace {
-
-struct Variant {
-  std::string name;
-  std::shared_ptr<const Backend> backend;
-};
 
 std::vector<Variant> variants_of(std::string_view backend) {
   std::vector<Variant> variants;
@@ -23,10 +17,14 @@ std::vector<Variant> variants_of(std::string_view backend) {
   for (const cpu::Isa isa : cpu::available_isas()) {
     variants.push_back({cpu::traits_of(isa).name, cpu::make_backend_for(isa)});
   }
+  for (const CpuFeature unit : {CpuFeature::kAmx, CpuFeature::kSme}) {
+    if (!cpu_features().has(unit)) continue;
+    variants.push_back(
+        {"the last without its matrix unit",
+         cpu::make_backend_for(cpu::available_isas().back(), {}, cpu_features().without(unit))});
+  }
   return variants;
 }
-
-}  // namespace
 
 void expect_variants_agree(const GraphBuilder& builder, std::string_view backend,
                            const Result<std::vector<Bytes>>& wanted, int steps) {

@@ -5,6 +5,13 @@
 
 namespace twite::testing {
 
+struct Variant {
+  std::string name;
+  std::shared_ptr<const Backend> backend;
+};
+
+std::vector<Variant> variants_of(std::string_view backend);
+
 // Every variant, alone in its list, is within `steps` of `wanted`. All give the same integers,
 // whatever the number of threads.
 void expect_variants_agree(const GraphBuilder& builder, std::string_view backend,

@@ -37,8 +37,11 @@ class BandTask final : public Task {
     const Value& wide = context.values[layers_[kDepthwise]->inputs[0]];
     const Value& filtered = context.values[layers_[kDepthwise]->outputs[0]];
     TWITE_REFUSE_UNLESS(wide.count() > 0 && filtered.count() > 0, "a tensor inside it is empty");
-    band_rows_ =
-        std::min<int64_t>(rows_in_band(*layers_[kDepthwise], filtered.shape), filtered.shape[1]);
+    // Each thread should have a band.
+    const int64_t rows_each = round_up(divide_up(filtered.shape.count(0, 2), context.threads),
+                                       layers_[kDepthwise]->rows_at_once);
+    band_rows_ = std::min<int64_t>(
+        {rows_in_band(*layers_[kDepthwise], filtered.shape), rows_each, filtered.shape[1]});
     TWITE_ASSIGN(plans_[kDepthwise], layers_[kDepthwise]->plan_rows(context, band_rows_));
     const Axis& y = plans_[kDepthwise]->geometry.y;
     ring_rows_ = std::min((band_rows_ - 1) * y.stride + layers_[kDepthwise]->reach, y.input);

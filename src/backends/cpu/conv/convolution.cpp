@@ -34,13 +34,6 @@ Status accepts_mixed_types(const Graph& graph, const Node& node) {
   return accepts_filter(graph, node);
 }
 
-Status accepts_hybrid(const Graph& graph, const Node& node) {
-  TWITE_TRY(accepts_mixed_types(graph, node));
-  TWITE_REFUSE_UNLESS(graph.input_of(node, 1).quantization.block_size == 0,
-                      "no kernel takes its blockwise weights");
-  return {};
-}
-
 template <Status (*Accepts)(const Graph&, const Node&)>
 Status accepts_constant_product(const Graph& graph, const Node& node) {
   const auto& attributes = node.attributes_as<BatchMatMulAttributes>();
@@ -268,6 +261,13 @@ constexpr auto kConvolutionTable = [] {
 Status accepts_matrix(const Graph& graph, const Node& node) {
   TWITE_TRY(accepts_layer(graph, node));
   return accepts_filter(graph, node);
+}
+
+Status accepts_hybrid(const Graph& graph, const Node& node) {
+  TWITE_TRY(accepts_mixed_types(graph, node));
+  TWITE_REFUSE_UNLESS(graph.input_of(node, 1).quantization.block_size == 0,
+                      "no kernel takes its blockwise weights");
+  return {};
 }
 
 extern const VariantFamily kConvolutionVariants = selected<kConvolutionTable>();

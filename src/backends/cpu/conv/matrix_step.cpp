@@ -124,6 +124,9 @@ class MatrixStep final : public LayerStep {
                 kHasEncodedConstants && matrix_.layout.compact_bits != 0 && !guarded_
                     ? concat({", ", graph.input_of(node_, 1).constant->stored_type, " weights"})
                     : "",
+                matrix_.layout.uses_amx()   ? ", AMX"
+                : matrix_.layout.uses_sme() ? ", SME"
+                                            : "",
                 folded_ ? concat({", ", folded_->layout.pixels, " pixels at once"}) : ""});
     kernel = kernel_name(graph.output_of(node_).type, algorithm, matrix_.isa);
   }
@@ -271,6 +274,12 @@ StepResult build_matrix_step(Builder& builder, const Node& node, const MatrixSha
                              Packer* pack) {
   TWITE_ASSIGN(std::unique_ptr<MatrixStep> step, start_step(builder, node, shape, pack));
   return step;
+}
+
+StepResult build_unit_step(Builder& builder, const Node& node, Packer* pack) {
+  MatrixShape shape = matrix_shape_of(builder.graph, node);
+  shape.is_for_unit = true;
+  return build_matrix_step(builder, node, shape, pack);
 }
 
 StepResult build_guarded_step(Builder& builder, const Node& node, const MatrixShape& shape,

@@ -30,9 +30,21 @@ MatrixShape compact_shape_of(const Graph& graph, const Node& node);
 const Quantization& weight_scales_of(const Graph& graph, const Node& node);
 
 Status accepts_matrix(const Graph& graph, const Node& node);
+Status accepts_hybrid(const Graph& graph, const Node& node);
 
 StepResult build_matrix_step(Builder& builder, const Node& node, const MatrixShape& shape,
                              Packer* pack);
+
+// For the processor's matrix unit, whose kernels take the panels of others.
+StepResult build_unit_step(Builder& builder, const Node& node, Packer* pack);
+
+template <Packer* Pack, MatrixKernel Multiply>
+Result<PackedMatrix> pack_for_kernel(const Builder& builder, const Node& node,
+                                     const MatrixShape& shape, const TensorDecl& weights) {
+  TWITE_ASSIGN(PackedMatrix matrix, Pack(builder, node, shape, weights));
+  matrix.multiply = Multiply;
+  return matrix;
+}
 
 // The same, and it computes several pixels at once if that pays: see folding.h.
 StepResult build_folding_step(Builder& builder, const Node& node, Packer* pack);

@@ -2,6 +2,7 @@
 #include "backends/cpu/matmul/matrix_task.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "backends/cpu/matmul/windows.h"
@@ -15,6 +16,12 @@ constexpr int64_t kStripeBytes = 128 << 10;
 
 // Long bands start on a multiple of this, which every tile's height divides.
 constexpr int64_t kBandStep = 24;
+
+// Of AMX or SME, with their operands' journeys counted.
+constexpr int64_t kUnitRows = 16;
+constexpr double kUnitProductsInCycle = 256;
+
+constexpr int64_t kFewestPixels = 12;  // In a band.
 
 class MatrixTask final : public Task {
  public:
@@ -128,7 +135,10 @@ class MatrixTask final : public Task {
   void divide_work(int threads) {
     const Geometry& shape = windows_.shape();
     const int64_t pixels = windows_.pixels();
-    stripes_ = std::min(divide_up(weight_bytes_, kStripeBytes), panels_);
+    // Processors with a matrix unit have a large L2, and gather their rows again for each stripe.
+    const bool uses_unit = matrix_.layout.uses_unit();
+    const int64_t room = uses_unit ? 2 : 1;
+    stripes_ = std::min(divide_up(weight_bytes_, room * kStripeBytes), panels_);
 
     const int64_t bytes_each =
         std::max<int64_t>(windows_.pixel_bytes() * std::min(shape.y.stride, shape.y.input) *
@@ -137,30 +147,54 @@ class MatrixTask final : public Task {
     // Each band reads all the weights again, and stages some rows that its neighbours stage too.
     const int64_t fewest =
         std::max<int64_t>(2 * kRowBlock, (shape.y.taps - 1) * 2 * shape.x.output);
-    bands_ = std::max<int64_t>(pixels / std::max(kBandBytes / bytes_each, fewest), 1);
+    bands_ = std::max<int64_t>(pixels / std::max(room * kBandBytes / bytes_each, fewest), 1);
 
-    const double rate = products_in_cycle(matrix_.isa, matrix_.layout.has_integer_sums());
-    const int64_t wanted = count_chunks(static_cast<double>(multiply_adds) / rate, threads);
-    if (wanted > 1) divide_among(threads, wanted, bytes_each);
+    const double rate = uses_unit
+                            ? kUnitProductsInCycle
+                            : products_in_cycle(matrix_.isa, matrix_.layout.has_integer_sums());
+    // A layer of a few rows takes as long as its weights take to come.
+    const double cycles = std::max(static_cast<double>(multiply_adds) / rate, weight_bytes_ / 16.0);
+    const int64_t wanted = count_chunks(cycles, threads);
+    if (wanted > 1) divide_among(threads, wanted, count_teams(threads, cycles, bytes_each));
     const int64_t even = divide_up(pixels, bands_);
-    band_pixels_ = round_up(even, even >= 8 * kBandStep ? kBandStep : 2);
+    band_pixels_ = round_up(even, uses_unit ? kUnitRows : even >= 8 * kBandStep ? kBandStep : 2);
     bands_ = divide_up(pixels, band_pixels_);
   }
 
-  // Threads that split the pixels each read all the weights. Those that split the weights must
-  // fetch much of the input and the output from one another's caches, which is slower still.
-  void divide_among(int threads, int64_t wanted, int64_t input_bytes_each) {
+  // Teams of threads split the pixels, and each reads all the weights. The threads of a team split
+  // those, and must fetch much of the input and the output from one another's caches, which is
+  // slower still. Costs are in bytes from the shared cache.
+  int count_teams(int threads, double cycles, int64_t input_bytes_each) const {
+    constexpr double kBytesInACycle = 4;
     const int64_t pixels = windows_.pixels();
-    const int64_t images = windows_.shape().batch;
     const int64_t output_bytes_each =
         epilogue_.channels * (matrix_.layout.kind == MatrixKind::kBytes ? 1 : 4);
-    if (3 * pixels * (input_bytes_each + output_bytes_each) >= weight_bytes_) {
-      const int64_t full = std::min<int64_t>(divide_up(wanted, stripes_ * images),
-                                             pixels / (panels_ > 1 ? kRowBlock : kBandStep));
-      bands_ = std::min<int64_t>(round_up(std::max(bands_, full), threads), divide_up(pixels, 12));
+    const double exchange =
+        3 * static_cast<double>(pixels * (input_bytes_each + output_bytes_each));
+    int best = threads;
+    double least = HUGE_VAL;
+    for (int teams = threads; teams > 0; teams /= 2) {
+      const int64_t bands = std::min<int64_t>(teams, divide_up(pixels, kFewestPixels));
+      const double share = static_cast<double>(divide_up(bands * panels_, threads)) / panels_;
+      const double cost = share * (weight_bytes_ + kBytesInACycle * cycles / bands) +
+                          exchange * (1.0 / bands - 1.0 / threads);
+      if (cost >= least) continue;
+      least = cost;
+      best = teams;
     }
+    return best;
+  }
+
+  void divide_among(int threads, int64_t wanted, int teams) {
+    const int64_t pixels = windows_.pixels();
+    const int64_t images = windows_.shape().batch;
+    if (teams == threads) {
+      bands_ = std::max(bands_, std::min<int64_t>(divide_up(wanted, stripes_ * images),
+                                                  pixels / (panels_ > 1 ? kRowBlock : kBandStep)));
+    }
+    bands_ = std::min<int64_t>(round_up(bands_, teams), divide_up(pixels, kFewestPixels));
     const int64_t enough = std::max(stripes_, divide_up(wanted, bands_ * images));
-    stripes_ = std::min(bands_ == 1 ? round_up(enough, threads) : enough, panels_);
+    stripes_ = std::min(round_up(enough, divide_up(threads, bands_)), panels_);
   }
 
   const LayerStep& step_;

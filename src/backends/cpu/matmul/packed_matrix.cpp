@@ -59,8 +59,8 @@ WeightKey key_of(const PackedMatrix& matrix, const TensorDecl& weights) {
   return {weights,
           "panels",
           {static_cast<int>(matrix.isa), static_cast<int>(layout.kind), layout.group_channels,
-           layout.run_length, layout.run_count, layout.groups, layout.is_deep, layout.compact_bits,
-           layout.runs_are_blocks}};
+           layout.run_length, layout.run_count, layout.groups,
+           layout.uses_amx() ? 2 : layout.is_deep, layout.compact_bits, layout.runs_are_blocks}};
 }
 
 // Takes the panels, and gives the `term_bytes` that follow them.

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/layout/kernels/line_transposition.h"
 #include "backends/cpu/layout/transposition.h"
+#include "backends/cpu/matmul/kernels/dot/amx_matrix.h"
 #include "base/integers.h"
 #include "graph/features.h"
 
@@ -105,7 +106,8 @@ MatrixLayout::MatrixLayout(Isa isa, MatrixKind kind, const MatrixShape& shape)
   if (is_narrow) steps = narrow_steps;
   is_widening = isa == Isa::kNeon && !is_float && !is_narrow;
   padded_run_length = round_up(run_length, is_narrow ? narrow_step : depth);
-  const size_t channel_bytes = static_cast<size_t>(run_count) * padded_run_length * element_bytes;
+  size_t channel_bytes = static_cast<size_t>(run_count) * padded_run_length * element_bytes;
+  if (uses_amx()) channel_bytes = round_up(channel_bytes, kAmxRowBytes);
 
   const int best_width = is_deep ? 1 : traits.panel_vectors;
   const std::vector<int> widths =

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/matmul/kernels/matrix.h"
+#include "graph/features.h"
 
 namespace twite::internal::cpu {
 
@@ -14,8 +15,9 @@ struct MatrixShape {
   int32_t run_length = 0;
   int32_t run_count = 1;
   int32_t groups = 1;
-  int32_t pixels = 1;    // The channels are those of this many pixels: see folding.h.
-  bool is_deep = false;  // For bytes: see matmul/kernels/dot/deep_sums.h.
+  int32_t pixels = 1;        // The channels are those of this many pixels: see folding.h.
+  bool is_deep = false;      // For bytes: see matmul/kernels/dot/deep_sums.h.
+  bool is_for_unit = false;  // The processor's matrix unit, which is AMX or SME.
 
   // For panels that keep weights as narrow as they are stored (kernels/compact_matrix.h). Else 0.
   int32_t compact_bits = 0;
@@ -45,6 +47,9 @@ struct MatrixLayout : MatrixShape {
   int64_t steps = 0;  // What one row of one group costs, in steps of one vector.
 
   bool has_integer_sums() const { return kind >= MatrixKind::kBytes; }
+  bool uses_amx() const { return kLeastIsa == Isa::kPortable && is_for_unit; }
+  bool uses_sme() const { return kLeastIsa == Isa::kNeon && kHasFloats && is_for_unit; }
+  bool uses_unit() const { return uses_amx() || uses_sme(); }
   bool has_fields() const { return compact_bits != 0 && compact_bits < 8; }
   bool is_narrow() const { return panels[0].vectors == Panel::kNarrow; }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/matmul/kernels/dot/amx_matrix.h"
+#include "backends/cpu/matmul/kernels/dot/sme_matrix.h"
 #include "base/integers.h"
 
 namespace twite::internal::cpu {
@@ -77,6 +79,13 @@ Result<size_t> Windows::plan_bands(int64_t band_pixels) {
     TWITE_REFUSE_UNLESS(bytes <= 16.0 * static_cast<double>(image_bytes) + (64 << 20),
                         "its padding is far larger than its input");
     scratch_bytes = round_up(static_cast<int64_t>(bytes) + kStagingSlack, Buffer::kAlignment);
+  }
+  if (layout_.uses_unit()) {
+    const int64_t bytes =
+        int64_t{layout_.run_count} * layout_.padded_run_length * layout_.element_bytes;
+    gathered_at_ = scratch_bytes;
+    scratch_bytes += layout_.uses_amx() ? kRowBlock * amx_window_stride(bytes)
+                                        : kSmeSumBytes + kRowBlock * bytes;
   }
   list_runs();
   return scratch_bytes;
@@ -171,6 +180,7 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   job.input_zero = matrix_.staging.zero;
   job.weight_zero = matrix_.weight_zero;
   job.epilogue = &epilogue;
+  if (layout_.uses_unit()) job.scratch = scratch + gathered_at_;
   for (job.first_pixel = 0; job.first_pixel < band.end - band.first; job.first_pixel += kRowBlock) {
     job.row_count =
         static_cast<int>(std::min<int64_t>(kRowBlock, band.end - band.first - job.first_pixel));

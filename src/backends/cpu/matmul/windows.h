@@ -65,6 +65,7 @@ class Windows {
   bool is_flat_;
   bool is_staged_;            // Some bands are, at least.
   int64_t unstaged_end_ = 0;  // Those that end by this pixel are not.
+  size_t gathered_at_ = 0;    // In scratch.
   int64_t pixel_bytes_;
   int64_t width_;                       // Of the rows that the kernel reads, in pixels.
   std::vector<ptrdiff_t> run_offsets_;  // For each group.

@@ -38,6 +38,18 @@ TWITE_INLINE void finish_bytes(const Ints (&sums)[Rows][Width], const ByteTarget
   }
 }
 
+// The same for a matrix product, whose rows may have a bias too.
+template <int Rows, int Width>
+TWITE_INLINE void finish_biased_bytes(Ints (&sums)[Rows][Width], const MatrixJob& job,
+                                      const ByteTarget& target, int64_t first, int rows) {
+  if (job.row_bias != nullptr) {
+    for_tile<Rows, Width>(TWITE_TILE_STAGE {
+      sums[m][n] = wrapping_add(sums[m][n], splat(job.row_bias[first + m]));
+    });
+  }
+  finish_bytes(sums, target, first, rows);
+}
+
 // Has compute(target) fill a block of at most kRowBlock pixels and kPanelChannels.
 template <class Compute>
 TWITE_INLINE void write_block(const Epilogue& epilogue, const OutputBlock& block,

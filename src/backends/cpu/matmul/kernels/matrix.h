@@ -86,6 +86,7 @@ struct MatrixJob {
   int32_t weight_zero = 0;
 
   const Epilogue* epilogue = nullptr;
+  std::byte* scratch = nullptr;  // For a matrix unit.
 };
 
 template <Isa I>

@@ -19,7 +19,7 @@ struct ByteArithmetic : ExcessProducts {
                            const TilePlace<Width>& place) const {
     const int64_t first = place.pixel - job.first_pixel;
     if constexpr (Rows >= tile_rows<ByteArithmetic, Width>()) {
-      finish_tile(sums, job, first, place.rows);
+      finish_biased_bytes(sums, job, target, first, place.rows);
     } else {
       // A short tile runs once for a block, so all of them share one rolled loop.
       Sums rows[Rows][1][Width];
@@ -28,21 +28,11 @@ struct ByteArithmetic : ExcessProducts {
     }
   }
 
-  template <int Rows, int Width>
-  TWITE_INLINE void finish_tile(Sums (&sums)[Rows][Width], const MatrixJob& job, int64_t first,
-                                int rows) const {
-    if (job.row_bias != nullptr) {
-      for_tile<Rows, Width>(TWITE_TILE_STAGE {
-        sums[m][n] = wrapping_add(sums[m][n], splat(job.row_bias[first + m]));
-      });
-    }
-    finish_bytes(sums, target, first, rows);
-  }
-
   template <int Width>
   [[gnu::noinline]] void finish_rows(Sums (*rows)[1][Width], const MatrixJob& job, int64_t first,
                                      int count) const {
-    TWITE_KEEP_ROLLED for (int m = 0; m < count; ++m) finish_tile(rows[m], job, first + m, 1);
+    TWITE_KEEP_ROLLED for (int m = 0; m < count; ++m)
+        finish_biased_bytes(rows[m], job, target, first + m, 1);
   }
 
   const ByteTarget& target;
