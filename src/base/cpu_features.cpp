@@ -24,7 +24,8 @@ using enum CpuFeature;
 // Only for a processor that has SME.
 [[maybe_unused]] bool suits_sme_kernels() {
   uint64_t vector_bytes = 0;
-  __asm__ volatile(".arch_extension sme\nrdsvl %0, #1" : "=r"(vector_bytes));
+  // rdsvl x0, #1, which Clang 14 cannot spell.
+  __asm__ volatile(".inst 0x04bf5820\nmov %0, x0" : "=r"(vector_bytes) : : "x0");
   return vector_bytes == 64;
 }
 

@@ -36,6 +36,7 @@ TWITE_INLINE bool suits_sme(const MatrixJob& job) {
   const ptrdiff_t* run = job.run_offsets;
   int64_t runs = job.run_count;
   __asm__ volatile(R"(
+    .arch_extension sve
     .arch_extension sme
     smstart
     ptrue p0.b
@@ -88,6 +89,7 @@ template <bool OfFloats>
   static_assert(offsetof(Panel, offset) == 0 && offsetof(Panel, vectors) == 8 &&
                 sizeof(Panel) == 24);
   __asm__ volatile(R"(
+    .arch_extension sve
     .arch_extension sme
     smstart
     ptrue p0.b
