@@ -47,8 +47,9 @@ std::optional<Ramp> fit_ramp(const std::array<uint8_t, 256>& table, const Tensor
   }
   // A slope has 15 bits, of which a steep one leaves fewer for its fraction.
   ramp.shift = std::max(7 - static_cast<int>(std::bit_width(steepest - 1)), 0);
-  // TFLite rounds differently on each side of the zero point. A line with no bend is halved.
-  for (const int bend : {input.quantization.zero_point() - ramp.input_flip, 0, -20, 20}) {
+  // TFLite rounds differently on each side of the zero point. A line with no bend is halved, if
+  // one slope does not give it all.
+  for (const int bend : {INT8_MAX, input.quantization.zero_point() - ramp.input_flip, 0, -20, 20}) {
     ramp.bend = static_cast<int8_t>(std::clamp<int>(bend, INT8_MIN, INT8_MAX));
     const auto left = fit_side(y, INT8_MIN, ramp.bend, ramp.shift);
     const auto right = left ? fit_side(y, ramp.bend + 1, INT8_MAX, ramp.shift) : std::nullopt;

@@ -27,7 +27,8 @@ namespace twite::internal::gpu::gles {
   F(GetShaderPrecisionFormat)                                                                   \
   F(GenBuffers) F(DeleteBuffers) F(IsBuffer) F(BindBuffer) F(BindBufferBase) F(BindBufferRange) \
   F(BufferData) F(BufferSubData) F(MapBufferRange) F(UnmapBuffer) F(GetBufferParameteri64v)     \
-  F(CopyBufferSubData) F(GenQueries) F(DeleteQueries) F(BeginQuery) F(EndQuery) F(GetQueryObjectuiv) \
+  F(CopyBufferSubData)                                                                          \
+  F(GenQueries) F(DeleteQueries) F(BeginQuery) F(EndQuery) F(GetQueryObjectuiv)                 \
   F(CreateShader) F(ShaderSource) F(CompileShader) F(GetShaderiv) F(GetShaderInfoLog)           \
   F(DeleteShader) F(CreateProgram) F(AttachShader) F(DetachShader) F(LinkProgram)               \
   F(GetProgramiv) F(GetProgramInfoLog) F(DeleteProgram) F(UseProgram)                           \

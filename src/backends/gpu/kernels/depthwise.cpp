@@ -76,6 +76,7 @@ Status emit_depthwise(const Site& site) {
   const int taps = shares_inputs || (is_usual && is_small) ? static_cast<int>(across.taps) : 1;
   const int rows = device.rules.is_desktop && down.taps == taps ? taps : 1;
   const int step = shares_inputs ? static_cast<int>(across.stride) : 1;
+  const int64_t gap = is_small ? across.dilation : across.stride / step;  // Between its loads.
   const Int4 tiles = {divide_up(across.stops, pixels), down.stops, 1, window.batches};
 
   Array& weights = weights_of(site, filter);
@@ -105,9 +106,7 @@ Status emit_depthwise(const Site& site) {
               {"channels", channels},
               {"columns", columns},
               {"width", filter.width()},
-              {"gap", is_small        ? across.dilation
-                      : shares_inputs ? 1
-                                      : across.stride}});
+              {"gap", gap}});
   add_bias(site, sums, kDepthwiseForm.bias);
   return {};
 }

@@ -26,12 +26,19 @@ void follow_ramp(uint8_t* output, const uint8_t* input, int64_t count, Ramp ramp
     return _mm256_sra_epi16(
         _mm256_adds_epi16(rise, _mm256_blendv_epi8(offsets[0], offsets[1], is_right)), shift);
   };
-  TWITE_UNROLL_TWICE for (int64_t i = 0; i < count; i += kRampBytes) {
-    const __m256i x = read<__m256i>(input + i) ^ bytes(ramp.input_flip);
-    write(output + i, _mm256_packs_epi16(follow(_mm256_unpacklo_epi8(__m256i{}, x)),
-                                         follow(_mm256_unpackhi_epi8(__m256i{}, x))) ^
-                          bytes(ramp.output_flip));
-  }
+  const auto go_straight = [&](__m256i x) TWITE_INLINE_LAMBDA {
+    return _mm256_sra_epi16(_mm256_adds_epi16(_mm256_mulhi_epi16(x, slopes[0]), offsets[0]), shift);
+  };
+  const auto map = [&](const auto& function) TWITE_INLINE_LAMBDA {
+    TWITE_UNROLL_TWICE for (int64_t i = 0; i < count; i += kRampBytes) {
+      const __m256i x = read<__m256i>(input + i) ^ bytes(ramp.input_flip);
+      write(output + i, _mm256_packs_epi16(function(_mm256_unpacklo_epi8(__m256i{}, x)),
+                                           function(_mm256_unpackhi_epi8(__m256i{}, x))) ^
+                            bytes(ramp.output_flip));
+    }
+  };
+  if (ramp.bend == INT8_MAX) return map(go_straight);
+  map(follow);
 }
 
 template void follow_ramp<kIsa>(uint8_t*, const uint8_t*, int64_t, Ramp);
