@@ -165,22 +165,20 @@ class ThreadPool::Crew {
 
   // A worker computes in the mode of the caller, which has no `mode` to set.
   void work_through(int thread, FloatMode* mode) {
-    const auto empty = [&](Share& share, bool is_own) {
+    // With a new job, its own share comes first again.
+    const uint32_t job = announcements_.load(std::memory_order_relaxed);
+    for (size_t i = 0; i < shares_.size() && announcements_.load(std::memory_order_relaxed) == job;
+         ++i) {
+      Share& share = shares_[(thread + i) % shares_.size()];
       int done = 0;
-      for (int chunk = share.claim(is_own); chunk != Share::kNone; chunk = share.claim(is_own)) {
+      for (int chunk = share.claim(i == 0); chunk != Share::kNone; chunk = share.claim(i == 0)) {
         if (mode != nullptr) mode->flush_subnormals(flushes_subnormals_);
         function_(work_, chunk, thread);
         ++done;
       }
       // At once, since looking through the others' shares takes a cache miss for each.
       if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
-    };
-    const uint32_t job = announcements_.load(std::memory_order_relaxed);
-    empty(shares_[thread], true);
-    // With a new job, its own share comes first again.
-    for (size_t i = 1; i < shares_.size() && announcements_.load(std::memory_order_relaxed) == job;
-         ++i)
-      empty(shares_[(thread + i) % shares_.size()], false);
+    }
   }
 
   std::vector<Share> shares_;

@@ -25,8 +25,11 @@ int64_t row_bytes(DataType type, const Shape& image) {
   return image.count(2, 4) * (bits_of(type) / 8);
 }
 
-int64_t rows_in_band(const LayerStep& depthwise, const Shape& output) {
-  return round_up(divide_up(kBandPixels, output[2]), depthwise.rows_at_once);
+// Each thread should have a band.
+int64_t rows_in_band(const LayerStep& depthwise, const Shape& output, int threads) {
+  return round_up(
+      std::min(divide_up(kBandPixels, output[2]), divide_up(output.count(0, 2), threads)),
+      depthwise.rows_at_once);
 }
 
 class BandTask final : public Task {
@@ -37,11 +40,8 @@ class BandTask final : public Task {
     const Value& wide = context.values[layers_[kDepthwise]->inputs[0]];
     const Value& filtered = context.values[layers_[kDepthwise]->outputs[0]];
     TWITE_REFUSE_UNLESS(wide.count() > 0 && filtered.count() > 0, "a tensor inside it is empty");
-    // Each thread should have a band.
-    const int64_t rows_each = round_up(divide_up(filtered.shape.count(0, 2), context.threads),
-                                       layers_[kDepthwise]->rows_at_once);
     band_rows_ = std::min<int64_t>(
-        {rows_in_band(*layers_[kDepthwise], filtered.shape), rows_each, filtered.shape[1]});
+        rows_in_band(*layers_[kDepthwise], filtered.shape, context.threads), filtered.shape[1]);
     TWITE_ASSIGN(plans_[kDepthwise], layers_[kDepthwise]->plan_rows(context, band_rows_));
     const Axis& y = plans_[kDepthwise]->geometry.y;
     ring_rows_ = std::min((band_rows_ - 1) * y.stride + layers_[kDepthwise]->reach, y.input);
@@ -188,7 +188,7 @@ Layers choose_neighbours(const Builder& builder, LayerStep& middle, const LayerM
   Layers layers = {nullptr, &middle, nullptr};
   const Shape& output = builder.graph.tensors[middle.outputs[0]].shape;
   if (output.rank() != 4 || output.count() == 0) return layers;
-  const int64_t rows = rows_in_band(middle, output);
+  const int64_t rows = rows_in_band(middle, output, 1);
   int64_t room = kMostBandBytes;
   const auto join = [&](const LayerMap& neighbours, TensorId between,
                         int64_t held_rows) -> LayerStep* {

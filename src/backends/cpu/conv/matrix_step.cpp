@@ -124,10 +124,10 @@ class MatrixStep final : public LayerStep {
                 kHasEncodedConstants && matrix_.layout.compact_bits != 0 && !guarded_
                     ? concat({", ", graph.input_of(node_, 1).constant->stored_type, " weights"})
                     : "",
-                matrix_.layout.uses_amx()   ? ", AMX"
+                folded_ ? concat({", ", folded_->layout.pixels, " pixels at once"})
+                : matrix_.layout.uses_amx() ? ", AMX"
                 : matrix_.layout.uses_sme() ? ", SME"
-                                            : "",
-                folded_ ? concat({", ", folded_->layout.pixels, " pixels at once"}) : ""});
+                                            : ""});
     kernel = kernel_name(graph.output_of(node_).type, algorithm, matrix_.isa);
   }
 
