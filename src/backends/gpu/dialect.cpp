@@ -29,14 +29,17 @@ std::string_view take_block(std::string_view& text) {
 std::string unrolled(std::string_view body, std::span<const Kernel::Constant> constants) {
   std::string text(take_until(body, "unroll ("));
   while (!body.empty()) {
-    const std::string_view counter = take_until(body, " < ");
+    const std::string counter(take_until(body, " < "));
     std::string count(take_until(body, ") {"));
     for (const Kernel::Constant& constant : constants) {
       if (count == constant.name) count = constant.text;
     }
-    const std::string block = unrolled(take_block(body), constants);
+    const std::string_view block = take_block(body);
+    std::vector<Kernel::Constant> inner(constants.begin(), constants.end());
+    inner.push_back({counter.c_str(), ""});
     for (int i = 0, end = std::stoi(count); i < end; ++i) {
-      text += concat({"{ const int ", counter, " = ", i, ";", block, "}"});
+      inner.back().text = concat({i});
+      text += concat({"{ const int ", counter, " = ", i, ";", unrolled(block, inner), "}"});
     }
     text += take_until(body, "unroll (");
   }

@@ -20,7 +20,7 @@ namespace twite::internal::gpu {
 // Grids are linear, and wrap at this width to stay within the 65,535 groups of an axis.
 inline constexpr uint32_t kGridWidth = 1 << 19;
 
-// The body with each `unroll` written out. A count is a number or one of the constants.
+// The body with each `unroll` written out. A count is a number, a constant or an outer counter.
 std::string unrolled(std::string_view body, std::span<const Kernel::Constant> constants);
 
 // The definitions of the library's functions that the source calls, directly or not.

@@ -190,6 +190,7 @@ TEST_P(GpuProducts, AnAdrenoReadsThroughImages) {
   shim.device_name = "Adreno";
   for (const Kind& kind : {Kind(), kind_spanning(kInt8, -2, 2)}) {
     restart();
+    claimed().byte_dot = {};
     GraphBuilder layers;
     TensorId last = layers.input(kind, {1, 3, 3, 8});
     for (int i = 0; i < 2; ++i)

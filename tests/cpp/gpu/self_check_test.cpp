@@ -49,7 +49,7 @@ TEST_P(GpuSelfCheck, OnlyTheNodeAtFaultLeavesTheDeviceAndTheVerdictIsKept) {
 
 TEST_P(GpuSelfCheck, SmallFaultsAreFound) {
   const std::pair<const char*, const char*> faults[] = {
-      {"return a * b;", "return from_half(to_half(a * b));"},
+      {"return a * b;", "return as_float(as_uint(a * b) & 0xfffff000u);"},
       {"if (invocation >= jobs)", "if (invocation >= jobs - 1)"}};
   builder.output(builder.node(kMul, {add_image(), add_image()}));
   for (const auto& [right, wrong] : faults) {

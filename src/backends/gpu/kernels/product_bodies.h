@@ -226,7 +226,7 @@ inline constexpr std::string_view kSharedProduct = R"(
       }
       k += 4 * STEPS;
 
-      if (stage == 1) {
+      unroll (once < stage) {
         unroll (h < STEPS) {
           term4 x[PIXELS];
           unroll (p < PIXELS) { x[p] = AS_TERMS(partials[staged_source + STEPS * (down + 8 * p) + h]); }
