@@ -24,26 +24,31 @@ std::string_view take_block(std::string_view& text) {
   return taken;
 }
 
-}  // namespace
-
-std::string unrolled(std::string_view body, std::span<const Kernel::Constant> constants) {
+// While a block is written out, its counter is the last of the counts.
+std::string write_out(std::string_view body, std::vector<Kernel::Constant>& counts) {
   std::string text(take_until(body, "unroll ("));
   while (!body.empty()) {
     const std::string counter(take_until(body, " < "));
     std::string count(take_until(body, ") {"));
-    for (const Kernel::Constant& constant : constants) {
-      if (count == constant.name) count = constant.text;
+    for (const Kernel::Constant& known : counts) {
+      if (count == known.name) count = known.text;
     }
     const std::string_view block = take_block(body);
-    std::vector<Kernel::Constant> inner(constants.begin(), constants.end());
-    inner.push_back({counter.c_str(), ""});
     for (int i = 0, end = std::stoi(count); i < end; ++i) {
-      inner.back().text = concat({i});
-      text += concat({"{ const int ", counter, " = ", i, ";", unrolled(block, inner), "}"});
+      counts.push_back({counter.c_str(), concat({i})});
+      text += concat({"{ const int ", counter, " = ", i, ";", write_out(block, counts), "}"});
+      counts.pop_back();
     }
     text += take_until(body, "unroll (");
   }
   return text;
+}
+
+}  // namespace
+
+std::string unrolled(std::string_view body, std::span<const Kernel::Constant> constants) {
+  std::vector<Kernel::Constant> counts(constants.begin(), constants.end());
+  return write_out(body, counts);
 }
 
 }  // namespace twite::internal::gpu

@@ -17,7 +17,6 @@ constexpr int64_t kShortestAmxSum = 64;
 // It does not go by the rows, so that a resize or another signature finds the same panels.
 template <MatrixKind Kind>
 double amx_cost(const Problem& problem) {
-  constexpr double kShareOfVectors = 0.25;
   const auto& [graph, node, target] = problem;
   const MatrixShape shape = matrix_shape_of(graph, node);
   const TensorDecl& weights = graph.input_of(node, 1);
@@ -30,9 +29,7 @@ double amx_cost(const Problem& problem) {
                           : weights.constant->stored_type == weights.type &&
                                 (Kind == MatrixKind::kHybrid ? terms <= kDeepestHybridSum
                                                              : byte_sums_fit(graph, node)));
-  if (!suits) return kUnsuited;
-  return kShareOfVectors *
-         matrix_cost(MatrixLayout(target.isa, Kind, shape), count_rows(problem, shape.channels()));
+  return suits ? cost_on_unit(Kind, shape, problem) : kUnsuited;
 }
 
 template <Packer* Pack, MatrixKernel Multiply>

@@ -47,11 +47,6 @@ Status accepts_constant_product(const Graph& graph, const Node& node) {
   return Accepts(graph, node);
 }
 
-double cost_as(MatrixKind kind, const MatrixShape& shape, const Problem& problem) {
-  return matrix_cost(MatrixLayout(problem.target.isa, kind, shape),
-                     count_rows(problem, shape.channels()));
-}
-
 template <MatrixKind Kind>
 double plain_cost(const Problem& problem) {
   return cost_as(Kind, matrix_shape_of(problem.graph, problem.node), problem);

@@ -35,6 +35,9 @@ Status accepts_hybrid(const Graph& graph, const Node& node);
 StepResult build_matrix_step(Builder& builder, const Node& node, const MatrixShape& shape,
                              Packer* pack);
 
+// The same, and it computes several pixels at once if that pays: see folding.h.
+StepResult build_folding_step(Builder& builder, const Node& node, Packer* pack);
+
 // For the processor's matrix unit, whose kernels take the panels of others.
 StepResult build_unit_step(Builder& builder, const Node& node, Packer* pack);
 
@@ -45,9 +48,6 @@ Result<PackedMatrix> pack_for_kernel(const Builder& builder, const Node& node,
   matrix.multiply = Multiply;
   return matrix;
 }
-
-// The same, and it computes several pixels at once if that pays: see folding.h.
-StepResult build_folding_step(Builder& builder, const Node& node, Packer* pack);
 
 // Another kernel for the same panels. It takes rows of 16-bit floats, of up to some size.
 struct GuardedKernel {

@@ -14,7 +14,6 @@ namespace {
 // with each gains. A hybrid layer does not go by its rows, so that all signatures share its panels.
 template <MatrixKind Kind>
 double sme_cost(const Problem& problem) {
-  constexpr double kShareOfVectors = 0.25;
   constexpr int64_t kFewestSteps = 64;
   constexpr int64_t kFewestChannels = 64;
   const auto& [graph, node, target] = problem;
@@ -28,8 +27,7 @@ double sme_cost(const Problem& problem) {
                      (Kind == MatrixKind::kHybrid
                           ? terms >= 4 * kFewestSteps && terms <= kDeepestHybridSum
                           : terms >= kFewestSteps && terms <= kDeepestFloatSum && rows >= 16);
-  if (!suits) return kUnsuited;
-  return kShareOfVectors * matrix_cost(MatrixLayout(target.isa, Kind, shape), rows);
+  return suits ? cost_on_unit(Kind, shape, problem) : kUnsuited;
 }
 
 template <Packer* Pack, MatrixKernel Multiply>

@@ -14,4 +14,14 @@ double matrix_cost(const MatrixLayout& layout, double rows) {
   return rows * layout.groups * static_cast<double>(layout.steps) + kUsesInAFetch * vectors;
 }
 
+double cost_as(MatrixKind kind, const MatrixShape& shape, const Problem& problem) {
+  return matrix_cost(MatrixLayout(problem.target.isa, kind, shape),
+                     count_rows(problem, shape.channels()));
+}
+
+double cost_on_unit(MatrixKind kind, const MatrixShape& shape, const Problem& problem) {
+  constexpr double kShareOfVectors = 0.25;
+  return kShareOfVectors * cost_as(kind, shape, problem);
+}
+
 }  // namespace twite::internal::cpu
