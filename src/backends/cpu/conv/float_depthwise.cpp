@@ -13,7 +13,9 @@ namespace {
 class FloatDepthwiseStep : public DepthwiseStep {
  public:
   FloatDepthwiseStep(Isa isa, const Graph& graph, const Node& node)
-      : DepthwiseStep(graph, node), isa_(isa_for_floats(isa, filter_[3], 1)) {}
+      : DepthwiseStep(graph, node), isa_(isa_for_floats(isa, filter_[3], 1)) {
+    if (reach == filter_[2]) rows_at_once = kDepthwiseRows;
+  }
 
   Status build(Builder& builder, const Node& node) {
     const int64_t channels = filter_[3];

@@ -18,7 +18,7 @@ class RoundingTask final : public Task {
         shape_(plan_->geometry),
         row_count_(shape_.x.input * shape_.channels),
         image_count_(shape_.y.input * row_count_),
-        ring_rows_(std::min(step.reach, shape_.y.input)),
+        ring_rows_(std::min((step.rows_at_once - 1) * shape_.y.stride + step.reach, shape_.y.input)),
         parts_(count_chunks(static_cast<double>(image_count_) / 8, threads)) {
     multiply_adds = plan_->multiply_adds;
     ScratchLayout each;
@@ -67,13 +67,15 @@ class RoundingTask final : public Task {
     float* const ring = ring_.in(scratch);
     Epilogue target = plan_->epilogue;
     int64_t next = 0;  // Of the input's rows.
-    for (int64_t row = rows.first; row < rows.end; ++row) {
+    for (int64_t row = rows.first, end = 0; row < rows.end; row = end) {
+      end = std::min(row + step_.rows_at_once, rows.end);
       const int64_t top = row * shape_.y.stride - shape_.y.padding;
-      for (next = std::max(next, top); next < std::min(top + step_.reach, shape_.y.input); ++next)
+      const int64_t bottom = top + (end - 1 - row) * shape_.y.stride + step_.reach;
+      for (next = std::max(next, top); next < std::min(bottom, shape_.y.input); ++next)
         round(ring + next % ring_rows_ * row_count_, image + next * row_count_, row_count_,
               rounding);
       step_.bind(target, values, (rows.image * shape_.y.output + row) * shape_.x.output);
-      plan_->run({reinterpret_cast<const std::byte*>(ring), ring_rows_}, {rows.image, row, row + 1},
+      plan_->run({reinterpret_cast<const std::byte*>(ring), ring_rows_}, {rows.image, row, end},
                  target, scratch);
     }
   }

@@ -237,6 +237,32 @@ TWITE_INLINE Floats in_register(Floats values) {
   return values;
 }
 
+// sums += a * b. In a long unrolled tile, GCC would reorder these and copy sums between registers.
+TWITE_INLINE void accumulate(Floats& sums, Floats a, Floats b) {
+#if defined(__AVX2__)
+  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+#else
+  sums = multiply_add(a, b, sums);
+#endif
+}
+
+TWITE_INLINE void accumulate(Floats& sums, Floats a, const float* b) {
+#if defined(__AVX2__)
+  __asm__ volatile("vfmadd231ps %2, %1, %0"
+                   : "+v"(sums)
+                   : "v"(a), "m"(*reinterpret_cast<const float(*)[kLanes]>(b)));
+#else
+  sums = multiply_add(a, load(b), sums);
+#endif
+}
+
+// What is read through the result is read anew, and not kept from before in a register or a spill.
+template <class T>
+TWITE_INLINE T* unforeseen(T* pointer) {
+  __asm__ volatile("" : "+r"(pointer));
+  return pointer;
+}
+
 // Into L2. The address is a number, since it may be past the end of its array.
 TWITE_INLINE void prefetch(uintptr_t address) {
   __builtin_prefetch(bit_cast<const void*>(address), 0, 2);

@@ -5,29 +5,33 @@
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
 
-// A tile of `Pixels` outputs reads lines of adjacent input pixels, with `Taps` taps along each. A
-// line is a row of the filter or, for filters of other shapes, a single tap. In a dilated row,
-// "adjacent" means a dilation apart, in the input and the output alike.
-template <int Taps, int Stride, int Pixels, bool Partial = false>
+// A tile of `Rows` by `Pixels` outputs reads lines of adjacent input pixels, with `Taps` taps along
+// each. A line is a row of the window or, for filters of other shapes, a single tap. In a dilated
+// row, "adjacent" means a dilation apart, in the input and the output alike. A tile of several rows
+// is for a square filter and stride, with no dilation.
+template <int Taps, int Stride, int Pixels, int Rows = 1, bool Partial = false>
 struct Tile {
   static constexpr int kColumns = (Pixels - 1) * Stride + Taps;
 
-  static int64_t spread_of(const Axis& x) { return Taps == 1 ? 1 : x.dilation; }
+  TWITE_INLINE static int64_t spread_of(const Axis& x) {
+    return Taps == 1 || Rows > 1 ? 1 : x.dilation;
+  }
 
   // Points at the inputs of the tile that starts at output (y, x).
-  static void locate(const DepthwiseJob& job, int64_t y, int64_t x, const float** table) {
-    const Geometry& shape = job.geometry;
+  [[gnu::noinline]] static void locate(const DepthwiseJob& job, int64_t y, int64_t x,
+                                       const float** table) {
+    const Geometry shape = job.geometry;
     const float* const padding = job.padding;
-    const int64_t step = Taps == 1 ? shape.x.stride : shape.x.dilation;
-    for (int64_t tap_y = 0; tap_y < shape.y.taps; ++tap_y) {
-      const int64_t row = y * shape.y.stride - shape.y.padding + tap_y * shape.y.dilation;
-      const bool is_inside = row >= 0 && row < shape.y.input;
+    const int64_t step = Taps == 1 ? shape.x.stride : spread_of(shape.x);
+    int64_t row = y * shape.y.stride - shape.y.padding;
+    for (int64_t lines = shape.y.taps + (Rows - 1) * Stride; lines > 0;
+         --lines, row += shape.y.dilation) {
       const float* pixels = padding;
-      if (is_inside) {
+      if (row >= 0 && row < shape.y.input) {
         const int64_t held = row < job.held_rows ? row : row % job.held_rows;
         pixels = job.input + held * shape.x.input * shape.channels;
       }
-      for (int64_t tap_x = 0; tap_x < shape.x.taps; tap_x += Taps) {
+      for (int64_t tap_x = 0; tap_x < (Taps == 1 ? shape.x.taps : 1); ++tap_x) {
         int64_t column = x * shape.x.stride - shape.x.padding + tap_x * shape.x.dilation;
         for (int i = 0; i < kColumns; ++i, column += step) {
           const bool exists = static_cast<uint64_t>(column) < static_cast<uint64_t>(shape.x.input);
@@ -37,81 +41,167 @@ struct Tile {
     }
   }
 
-  [[gnu::noinline]] static void compute(const DepthwiseJob& job, const float* const* table,
-                                        int64_t offset, int64_t pixel, int count) {
-    const int64_t channels = job.geometry.channels;
-    const float* const* table_end =
-        table + job.geometry.y.taps * job.geometry.x.taps / Taps * kColumns;
-    const float* packed = job.weights;
-    TilePlace<1> place = {pixel, count, {0}, static_cast<int>(channels), spread_of(job.geometry.x)};
-    for (int64_t next = 0; next < channels; next += kLanes) {
-      if (!Partial) place.channel[0] = lesser(next, channels - kLanes);
-      const int64_t at = offset + place.channel[0];
-      Floats sums[Pixels][1];
-      for_tile<Pixels, 1>(TWITE_TILE_STAGE { sums[m][n] = load(packed); });
-      packed += kLanes;
-      const float* const* line = table;
-      do {
-        Floats weights[Taps];
-        TWITE_UNROLL for (int tap = 0; tap < Taps; ++tap) weights[tap] =
-            load(packed + tap * kLanes);
-        packed += Taps * kLanes;
-        TWITE_UNROLL for (int column = 0; column < kColumns; ++column) {
-          const Floats input = load_up_to(line[column] + at, Partial ? channels : kLanes);
-          TWITE_UNROLL for (int tap = 0; tap < Taps; ++tap) {
-            const int m = (column - tap) / Stride;
-            if (column >= tap && (column - tap) % Stride == 0 && m < Pixels) {
-              sums[m][0] = multiply_add(input, weights[tap], sums[m][0]);
-            }
-          }
-        }
-        line += kColumns;
-      } while (line != table_end);
-      finish_floats<Partial>(sums, job.epilogue, place);
+  // Adds a line to the tile's rows that read it. `weights` are for the first row, and the line is
+  // `depth` into its window.
+  TWITE_INLINE static void add_line(Floats (&sums)[Rows][Pixels], const float* const* line,
+                                    int64_t at, int64_t lanes, const float* weights, int depth) {
+    const auto weight_of = [&](int row, int tap) TWITE_INLINE_LAMBDA {
+      return weights + ((depth - row * Stride) * Taps + tap) * kLanes;
+    };
+    const auto reads = [&](int row) TWITE_INLINE_LAMBDA {
+      return depth >= row * Stride && depth < row * Stride + Taps;
+    };
+    // With too few registers for both, the second row's weights come straight from memory.
+    const auto is_held = [&](int row) TWITE_INLINE_LAMBDA {
+      return Rows * (Pixels + Taps) < kTraits.registers || row == 0 || !reads(0);
+    };
+    weights = unforeseen(weights);
+    Floats held[Rows][Taps];
+    for_tile<Rows, Taps>(TWITE_TILE_STAGE {
+      if (reads(m) && is_held(m)) held[m][n] = load(weight_of(m, n));
+    });
+    TWITE_UNROLL for (int column = 0; column < kColumns; ++column) {
+      const Floats input = load_up_to(line[column] + at, lanes);
+      for_tile<Rows, Taps>([&](int row, int tap) TWITE_INLINE_LAMBDA {
+        const int x = (column - tap) / Stride;
+        if (!reads(row) || column < tap || (column - tap) % Stride != 0 || x >= Pixels) return;
+        if (is_held(row)) return accumulate(sums[row][x], input, held[row][tap]);
+        accumulate(sums[row][x], input, weight_of(row, tap));
+      });
     }
   }
 
-  static void run(const DepthwiseJob& job, int64_t first, int64_t end, const float** table) {
+  TWITE_INLINE static void finish(Floats (&sums)[Rows][Pixels], const Epilogue& epilogue,
+                                  const TilePlace<1>& place, int64_t width) {
+    const auto for_rows = [&](const auto& stage) TWITE_INLINE_LAMBDA {
+      TWITE_UNROLL for (int row = 0; row < Rows; ++row) {
+        Floats own[Pixels][1];
+        TilePlace<1> moved = place;
+        moved.pixel += row * width;
+        TWITE_UNROLL for (int x = 0; x < Pixels; ++x) own[x][0] = sums[row][x];
+        stage(own, moved);
+        TWITE_UNROLL for (int x = 0; x < Pixels; ++x) sums[row][x] = own[x][0];
+      }
+    };
+    if (epilogue.residual != nullptr) [[unlikely]] {
+      for_rows([&](auto& row, const TilePlace<1>& at)
+                   TWITE_INLINE_LAMBDA { add_residual<Partial>(row, epilogue, at); });
+    }
+    apply_curve(sums, epilogue, [&](int /*n*/) TWITE_INLINE_LAMBDA {
+      return load(epilogue.slopes + place.channel[0]);
+    });
+    const int64_t step = place.spread * epilogue.channels;
+    float* first =
+        static_cast<float*>(epilogue.output) + place.pixel * epilogue.channels + place.channel[0];
+    TWITE_UNROLL for (int x = 0; x < Pixels; ++x, first = unforeseen(first + step)) {
+      if (x > 0 && x == place.rows) break;
+      TWITE_UNROLL for (int row = 0; row < Rows; ++row) {
+        store_up_to(first + row * width * epilogue.channels, sums[row][x],
+                    Partial ? place.partial_lanes : kLanes);
+      }
+    }
+  }
+
+  // `tiles` follow one another along a row, and each has `count` pixels there.
+  [[gnu::noinline]] static void compute(const DepthwiseJob& job, const float* const* table,
+                                        int64_t offset, int64_t pixel, int count, int64_t tiles) {
     const Geometry& shape = job.geometry;
-    const int64_t spread = spread_of(shape.x);
-    const int64_t reach =
-        (Pixels - 1) * spread * shape.x.stride + (shape.x.taps - 1) * shape.x.dilation;
-    for (int64_t row = first; row < end; ++row) {
-      // The input column that the table starts at, if it has no side padding.
-      int64_t located = -1;
-      for (int64_t start = 0; start < shape.x.output; start += Pixels * spread) {
-        for (int64_t x = start; x < lesser(start + spread, shape.x.output); ++x) {
-          const int64_t column = x * shape.x.stride - shape.x.padding;
-          const bool is_interior = column >= 0 && column + reach < shape.x.input;
-          int64_t offset = 0;
-          if (is_interior && located >= 0) {
-            offset = (column - located) * shape.channels;
-          } else {
-            locate(job, row, x, table);
-            located = is_interior ? column : -1;
-          }
-          int count = Pixels;
-          while (x + (count - 1) * spread >= shape.x.output) --count;
-          compute(job, table, offset, (row - first) * shape.x.output + x, count);
+    const Epilogue epilogue = job.epilogue;
+    const int64_t channels = shape.channels;
+    const int64_t width = shape.x.output;
+    const int64_t lanes = Partial ? channels : kLanes;
+    const float* const* table_end = table + shape.y.taps * shape.x.taps / Taps * kColumns;
+    TilePlace<1> place = {pixel, count, {0}, static_cast<int>(channels), spread_of(shape.x)};
+    for (; tiles > 0; --tiles, place.pixel += Pixels, offset += Pixels * shape.x.stride * channels) {
+      const float* packed = job.weights;
+      for (int64_t next = 0; next < channels; next += kLanes) {
+        if (!Partial) place.channel[0] = lesser(next, channels - kLanes);
+        const int64_t at = offset + place.channel[0];
+        Floats sums[Rows][Pixels];
+        for_tile<Rows, Pixels>(TWITE_TILE_STAGE { sums[m][n] = load(packed); });
+        packed += kLanes;
+        const float* const* line = table;
+        if constexpr (Rows > 1) {
+          TWITE_UNROLL for (int depth = 0; depth < (Rows - 1) * Stride + Taps; ++depth)
+              add_line(sums, line + depth * kColumns, at, lanes, packed, depth);
+          packed += Taps * Taps * kLanes;
+        } else {
+          do {
+            add_line(sums, line, at, lanes, packed, 0);
+            packed += Taps * kLanes;
+          } while ((line += kColumns) != table_end);
         }
+        finish(sums, epilogue, place, width);
+      }
+    }
+  }
+
+  // The job's rows from `row` on. The epilogue counts the first one's start as `pixel`.
+  static void run(const DepthwiseJob& job, int64_t row, int64_t pixel, const float** table) {
+    const Axis& axis = job.geometry.x;
+    const int64_t spread = spread_of(axis);
+    const int64_t reach = (Pixels - 1) * spread * axis.stride + (axis.taps - 1) * axis.dilation;
+    const auto is_interior = [&](int64_t x) TWITE_INLINE_LAMBDA {
+      const int64_t column = x * axis.stride - axis.padding;
+      return column >= 0 && column + reach < axis.input && x + (Pixels - 1) * spread < axis.output;
+    };
+    int64_t located = -1;  // Where the table's tile starts, if it has no side padding.
+    for (int64_t start = 0, tiles = 1; start < axis.output; start += tiles * Pixels * spread) {
+      for (int64_t x = start; x < lesser(start + spread, axis.output); ++x) {
+        const bool is_inside = is_interior(x);
+        int64_t offset = 0;
+        if (is_inside && located >= 0) {
+          offset = (x - located) * axis.stride * job.geometry.channels;
+        } else {
+          locate(job, row, x, table);
+          located = is_inside ? x : -1;
+        }
+        for (tiles = 1; is_inside && spread == 1 && is_interior(x + tiles * Pixels);) ++tiles;
+        int count = Pixels;
+        while (x + (count - 1) * spread >= axis.output) --count;
+        compute(job, table, offset, pixel + x, count, tiles);
       }
     }
   }
 };
 
-// The tile that wastes least of a row. Narrow tiles load more for each output, so they must save
-// more than that.
+using RowKernel = void (*)(const DepthwiseJob&, int64_t, int64_t, const float**);
+
+// `pair` may be null.
+struct RowKernels {
+  RowKernel single;
+  RowKernel pair = nullptr;
+};
+
 template <int Taps, int Stride>
-void run_best_tile(const DepthwiseJob& job, int64_t first, int64_t end, const float** table) {
-  const Axis& x = job.geometry.x;
+TWITE_INLINE RowKernels choose_tiles(const Geometry& shape) {
+  const Axis& x = shape.x;
   const int64_t spread = Tile<Taps, Stride, 4>::spread_of(x);
-  const auto cost = [&](int64_t pixels) {
+  // Narrow tiles waste less of a row, but load more for each output.
+  const auto cost = [&](int64_t pixels) TWITE_INLINE_LAMBDA {
     const int64_t group = pixels * spread;
     return (x.output / group * spread + lesser(x.output % group, spread)) * (pixels + 1);
   };
-  if (cost(4) < lesser(cost(7), cost(8))) return Tile<Taps, Stride, 4>::run(job, first, end, table);
-  if (cost(7) < cost(8)) return Tile<Taps, Stride, 7>::run(job, first, end, table);
-  Tile<Taps, Stride, kWidestDepthwiseTile>::run(job, first, end, table);
+  RowKernels kernels = {cost(4) < cost(8) ? Tile<Taps, Stride, 4>::run
+                                          : Tile<Taps, Stride, kWidestDepthwiseTile>::run};
+  if constexpr (Taps > 1) {
+    if (shape.y.taps == Taps && shape.y.stride == Stride && shape.y.dilation * x.dilation == 1)
+      kernels.pair = Tile<Taps, Stride, 4, kDepthwiseRows>::run;
+  }
+  return kernels;
+}
+
+TWITE_INLINE RowKernels choose_kernels(const Geometry& shape) {
+  const Axis& x = shape.x;
+  if (shape.channels < kLanes) return {Tile<1, 1, 8, 1, true>::run};
+  if (x.dilation == 1 || x.stride == 1) {
+    if (x.taps == 3 && x.stride == 1) return choose_tiles<3, 1>(shape);
+    if (x.taps == 3 && x.stride == 2) return choose_tiles<3, 2>(shape);
+    if (x.taps == 5 && x.stride == 1) return choose_tiles<5, 1>(shape);
+    if (x.taps == 5 && x.stride == 2) return choose_tiles<5, 2>(shape);
+    if (x.taps == 7 && x.stride == 1) return {Tile<7, 1, 7>::run};
+  }
+  return choose_tiles<1, 1>(shape);
 }
 
 }  // namespace
@@ -123,16 +213,12 @@ using namespace TWITE_ISA;
 
 template <Isa I>
 void convolve_depthwise(const DepthwiseJob& job, int64_t first, int64_t end, const float** table) {
-  const Axis& x = job.geometry.x;
-  if (job.geometry.channels < kLanes) return Tile<1, 1, 8, true>::run(job, first, end, table);
-  if (x.dilation == 1 || x.stride == 1) {
-    if (x.taps == 3 && x.stride == 1) return run_best_tile<3, 1>(job, first, end, table);
-    if (x.taps == 3 && x.stride == 2) return run_best_tile<3, 2>(job, first, end, table);
-    if (x.taps == 5 && x.stride == 1) return run_best_tile<5, 1>(job, first, end, table);
-    if (x.taps == 5 && x.stride == 2) return run_best_tile<5, 2>(job, first, end, table);
-    if (x.taps == 7 && x.stride == 1) return Tile<7, 1, 7>::run(job, first, end, table);
-  }
-  run_best_tile<1, 1>(job, first, end, table);
+  const RowKernels kernels = choose_kernels(job.geometry);
+  const int64_t width = job.geometry.x.output;
+  int64_t row = first;
+  for (; kernels.pair != nullptr && row + kDepthwiseRows <= end; row += kDepthwiseRows)
+    kernels.pair(job, row, (row - first) * width, table);
+  for (; row < end; ++row) kernels.single(job, row, (row - first) * width, table);
 }
 
 template void convolve_depthwise<kIsa>(const DepthwiseJob&, int64_t, int64_t, const float**);

@@ -15,6 +15,9 @@ namespace twite::internal::cpu {
 
 inline constexpr int kWidestDepthwiseTile = 8;
 
+// Square filters of 3 and 5 take this many rows of output at once, which share their inputs.
+inline constexpr int kDepthwiseRows = 2;
+
 struct DepthwiseJob {
   Geometry geometry;
   const float* input = nullptr;  // One image. Its row r is at r modulo `held_rows`.
