@@ -128,7 +128,7 @@ class MatrixStep final : public LayerStep {
                 : matrix_.layout.uses_amx()                ? ", AMX"
                 : matrix_.layout.uses_sme()                ? ", SME"
                 : matrix_.layout.uses_short_sums()         ? ", 16-bit sums"
-                : kHasFloats && matrix_.layout.skips_zeros ? ", skipping zeros"
+                : matrix_.layout.skips_zeros() ? ", skipping zeros"
                                                            : ""});
     kernel = kernel_name(graph.output_of(node_).type, algorithm, matrix_.isa);
   }

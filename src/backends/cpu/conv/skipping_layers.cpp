@@ -23,7 +23,7 @@ bool suits_skipping(const Problem& problem, const MatrixShape& shape) {
 template <bool HasHalves>
 MatrixShape skipping_shape(const Graph& graph, const Node& node) {
   MatrixShape shape = (HasHalves ? compact_shape_of : matrix_shape_of)(graph, node);
-  shape.skips_zeros = true;
+  shape.engine = MatrixEngine::kSkipping;
   return shape;
 }
 

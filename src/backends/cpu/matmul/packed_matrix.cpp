@@ -64,7 +64,7 @@ Result<PackedMatrix> start_with_float_bias(const Builder& builder, const Node& n
 WeightKey key_of(const PackedMatrix& matrix, const TensorDecl& weights) {
   const MatrixLayout& layout = matrix.layout;
   return {weights,
-          kHasFloats && layout.skips_zeros ? "checked panels"
+          layout.skips_zeros() ? "checked panels"
           : layout.uses_amx()              ? "panels of whole tiles"
           : layout.is_centred()            ? "unsigned panels of groups"
           : layout.uses_short_sums()       ? "panels of groups"
@@ -107,7 +107,7 @@ Status fill_panels(const Builder& builder, const PackedMatrix& matrix, const Ten
 
 Result<PackedMatrix> finish_packing(const Builder& builder, PackedMatrix matrix,
                                     const TensorDecl& weights) {
-  const size_t term_bytes = matrix.layout.skips_zeros ? bytes_of_terms(matrix.layout) : 0;
+  const size_t term_bytes = matrix.layout.skips_zeros() ? bytes_of_terms(matrix.layout) : 0;
   TWITE_ASSIGN(const Weights rest,
                take_panels(builder, key_of(matrix, weights), matrix, term_bytes));
   if (term_bytes != 0) matrix.terms.sums = rest.as<int32_t>();

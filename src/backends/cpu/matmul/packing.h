@@ -10,8 +10,8 @@
 namespace twite::internal::cpu {
 
 // What multiplies the panels: plain vectors, the processor's matrix unit, which is AMX or SME, or
-// the kernels of kernels/short_sums.h. All but the first gather their rows first.
-enum class MatrixEngine : uint8_t { kVectors, kUnit, kShortSums, kCentredShortSums };
+// the kernels of kernels/skipping.h and kernels/short_sums.h.
+enum class MatrixEngine : uint8_t { kVectors, kUnit, kSkipping, kShortSums, kCentredShortSums };
 
 // Each output channel's weights are `run_count` runs of `run_length`, one after another.
 struct MatrixShape {
@@ -21,7 +21,6 @@ struct MatrixShape {
   int32_t groups = 1;
   int32_t pixels = 1;        // The channels are those of this many pixels: see folding.h.
   bool is_deep = false;      // For bytes: see matmul/kernels/dot/deep_sums.h.
-  bool skips_zeros = false;  // For floats: see matmul/kernels/skipping.h.
   MatrixEngine engine = MatrixEngine::kVectors;
 
   // For panels that keep weights as narrow as they are stored (kernels/compact_matrix.h). Else 0.
@@ -29,8 +28,9 @@ struct MatrixShape {
   bool runs_are_blocks = false;
 
   bool uses_short_sums() const { return kIsOnX86 && engine >= MatrixEngine::kShortSums; }
+  bool skips_zeros() const { return kHasFloats && engine == MatrixEngine::kSkipping; }
   // Whether the kernel looks through a block of rows first, for work that it can spare.
-  bool surveys_rows() const { return uses_short_sums() || (kHasFloats && skips_zeros); }
+  bool surveys_rows() const { return uses_short_sums() || skips_zeros(); }
   bool is_centred() const { return kIsOnX86 && engine == MatrixEngine::kCentredShortSums; }
   int32_t blocks() const { return runs_are_blocks ? run_count : 1; }
   int32_t channels() const { return groups * group_channels; }

@@ -94,7 +94,7 @@ void pack(const PackingJob& job, std::span<const Panel> panels) {
   if (kHasNarrowConstants && job.layout.has_fields()) return pack_fields(job, panels);
   for (const Panel& panel : panels) {
     pack_one(job, panel, source_of(job, {&panel, 1}).data(), job.target + panel.offset);
-    if (kHasFloats && job.layout.skips_zeros)
+    if (job.layout.skips_zeros())
       job.terms.sums[panel.first_channel] = has_non_finite(job.layout, panel, job.target) ? 1 : 0;
   }
 }

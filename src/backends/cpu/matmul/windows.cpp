@@ -49,6 +49,14 @@ int64_t bytes_to_gather(const MatrixLayout& layout) {
                              : kRowBlock / kGroupRows * graded_tile_bytes(bytes);
 }
 
+// A row or two by themselves would wait on each product of floats, and read the weights once more.
+// With a tile from the block before, they fill two middling tiles.
+int64_t rows_in_block(const MatrixLayout& layout, int64_t rows) {
+  const bool takes_rest =
+      kHasFloats && layout.kind == MatrixKind::kFloats && !layout.uses_unit() && rows <= kMostFloatRows;
+  return takes_rest ? rows : std::min<int64_t>(rows, kRowBlock);
+}
+
 }  // namespace
 
 Windows::Windows(const PackedMatrix& matrix, const Geometry& geometry)
@@ -178,7 +186,7 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   int64_t row = is_staged(band) ? 0 : band.first / shape_.x.output * row_step;
   int64_t x = band.first % shape_.x.output;
 
-  const void* rows[kRowBlock];
+  const void* rows[kMostFloatRows];
   RowCoding codings[kRowBlock];
   MatrixJob job = layout_.job(matrix_.panels, matrix_.bias);
   job.rows = rows;
@@ -191,9 +199,9 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   job.weight_zero = matrix_.weight_zero;
   job.epilogue = &epilogue;
   if (gathers_rows(layout_)) job.scratch = scratch + gathered_at_;
-  for (job.first_pixel = 0; job.first_pixel < band.end - band.first; job.first_pixel += kRowBlock) {
-    job.row_count =
-        static_cast<int>(std::min<int64_t>(kRowBlock, band.end - band.first - job.first_pixel));
+  const int64_t pixels = band.end - band.first;
+  for (job.first_pixel = 0; job.first_pixel < pixels; job.first_pixel += job.row_count) {
+    job.row_count = static_cast<int>(rows_in_block(layout_, pixels - job.first_pixel));
     if (input.codings != nullptr && is_flat_ && input.pixels_each == 1) {
       job.row_codings = input.codings + band.first + job.first_pixel;
     } else if (input.codings != nullptr) {

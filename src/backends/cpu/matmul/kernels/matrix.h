@@ -20,6 +20,9 @@ namespace twite::internal::cpu {
 // Rows are handed over in blocks of at most this many, which every tile's height divides.
 inline constexpr int kRowBlock = 48;
 
+// A last block of plain floats may have this many.
+inline constexpr int kMostFloatRows = kRowBlock + 2;
+
 // A packed float product adds its terms one after another. Past this many, the roundings of terms
 // that are alike could add up to a ten-thousandth of the sum, so it is taken in pieces.
 inline constexpr int32_t kDeepestFloatSum = 1 << 14;

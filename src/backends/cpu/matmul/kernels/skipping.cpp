@@ -44,7 +44,7 @@ template <int Rows>
 
 template <class Products, int Rows, int Width>
 [[gnu::noinline]] void multiply_marked(const MatrixJob& job, const Panel& panel,
-                                       const uint64_t* words) {
+                                       const uint64_t* words, int rows_taken) {
   using Arithmetic = FloatArithmetic<Products>;
   using Weight = typename Products::Weight;
   constexpr int kStepWeights = Width * kLanes;
@@ -57,7 +57,7 @@ template <class Products, int Rows, int Width>
   uintptr_t ahead =
       reinterpret_cast<uintptr_t>(job.weights) + next_panel_offset(job, panel, panel_bytes);
 
-  for (int first = 0; first + Rows <= job.row_count; first += Rows) {
+  for (int first = 0; first < rows_taken; first += Rows) {
     Floats sums[Rows][Width];
     for_tile<Rows, Width>(
         TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start(job, place.channel[n]); });
@@ -89,14 +89,16 @@ template <class Products, int Width>
 TWITE_INLINE void multiply_or_skip(const MatrixJob& job, void (*plain)(const MatrixJob&)) {
   constexpr int kRows = tile_rows<FloatArithmetic<Products>, Width>();
   uint64_t words[kRowBlock / kRows * kMostStepWords];
-  const int tiles = job.row_count / kRows;
+  // The plain kernel is slow on a row or two, so they take a tile along.
+  const int left = job.row_count % kRows;
+  const int tiles = job.row_count / kRows - (left > 0 && left <= 2 && job.row_count > kRows ? 1 : 0);
   if (!mark_steps<kRows>(words, job)) return plain(job);
   MatrixJob part = job;
   part.panel_count = 1;
   for (part.panels = job.panels; part.panels != job.panels + job.panel_count; ++part.panels) {
     const Panel& panel = *part.panels;
     const bool skips = panel.vectors == Width && job.weight_sums[panel.first_channel] == 0;
-    if (skips) multiply_marked<Products, kRows, Width>(job, panel, words);
+    if (skips) multiply_marked<Products, kRows, Width>(job, panel, words, tiles * kRows);
     const int done = skips ? tiles * kRows : 0;
     part.rows = job.rows + done;
     part.row_count = job.row_count - done;
