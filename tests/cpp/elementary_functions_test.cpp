@@ -73,6 +73,20 @@ TEST(ElementaryFunctions, AreWithinAFewLastPlaces) {
   }
 }
 
+// The squares of ties between two floats are the hardest to round.
+TEST(SquareRoot, IsCorrectlyRounded) {
+  GraphBuilder builder;
+  std::vector<float> values(1 << 14);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const double tie = builder.random.real(1, 2) + 0x1p-24;
+    values[i] = static_cast<float>(std::ldexp(tie * tie, static_cast<int>(i / 128) * 2 - 128));
+  }
+  builder.output(builder.node(kSqrt, {add_values(builder, values)}));
+  on_each_isa<float>(builder, [&](const float* result) {
+    for (const float x : values) ASSERT_EQ(*result++, std::sqrt(x)) << x;
+  });
+}
+
 TEST(Power, IsExactWhereAFloatHoldsItAndHasTheSpecialCasesOfC) {
   const std::vector<float> values = {
       0.0F,  -0.0F,  1,     -1,       2,         -2,  3,    -3,         0.5F,     7,         10,

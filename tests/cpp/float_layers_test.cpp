@@ -112,6 +112,42 @@ TEST(SkippingLayers, GiveTheSumsOfThePlainProduct) {
   }
 }
 
+// Wide images, whose inner windows are read in place.
+TEST(PaddedLayers, StageOnlyTheirSides) {
+  for (int seed = 0; seed < rounds(16) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(concat({"seed ", seed}));
+    GraphBuilder builder(seed);
+    Random& random = builder.random;
+    const int channels = random.between(1, 4);
+    const int groups = seed % 4 == 3 ? 2 : 1;
+    const int height = seed % 3 == 0 ? 1 : random.between(2, 3);
+    const Shape image = {random.between(1, 2), height == 1 ? 2 : 60, random.between(70, 90),
+                         groups * channels};
+    const Shape filter = {groups * random.pick({3, 8}), height, random.between(2, 5), channels};
+    const ConvAttributes window = {Padding::kSame,
+                                   {random.between(1, 2), random.between(1, 2)},
+                                   {random.between(1, 3), random.between(1, 2)}};
+    builder.output(builder.node_with(
+        kConv2D, {builder.input({}, image), builder.constant(kSmall, filter)}, {}, window));
+    expect_match(builder);
+  }
+}
+
+// Threads share each image, and only one of their parts has the extremes.
+TEST(HybridLayers, QuantizeLargeImagesInParts) {
+  for (const float extreme : {40.0F, -40.0F, NAN}) {
+    GraphBuilder builder;
+    const Shape image = {2, 47, 49, 13};
+    std::vector<float> pixels(image.count());
+    for (float& pixel : pixels) pixel = builder.random.real(-1, 1);
+    pixels.back() = extreme;
+    const TensorId filter = builder.constant({DataType::kInt8, {{0.002F}, {0}}}, {8, 2, 2, 13});
+    builder.output(builder.node_with(kConv2D, {builder.input({}, image, bytes_of(pixels)), filter},
+                                     {}, ConvAttributes{Padding::kSame, {4}, {4}}));
+    EXPECT_TRUE(expect_match(builder)[0].kernel.starts_with("float32 hybrid conv"));
+  }
+}
+
 TEST(HybridDepthwise, AddsItsOwnInputUnrounded) {
   GraphBuilder builder;
   const TensorId image = builder.input({}, {2, 9, 9, 20});

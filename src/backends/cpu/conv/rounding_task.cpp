@@ -18,7 +18,8 @@ class RoundingTask final : public Task {
         shape_(plan_->geometry),
         row_count_(shape_.x.input * shape_.channels),
         image_count_(shape_.y.input * row_count_),
-        ring_rows_(std::min((step.rows_at_once - 1) * shape_.y.stride + step.reach, shape_.y.input)),
+        ring_rows_(
+            std::min((step.rows_at_once - 1) * shape_.y.stride + step.reach, shape_.y.input)),
         parts_(count_chunks(static_cast<double>(image_count_) / 8, threads)) {
     multiply_adds = plan_->multiply_adds;
     ScratchLayout each;

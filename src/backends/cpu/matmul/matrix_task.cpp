@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <optional>
 
+#include "backends/cpu/matmul/input_quantizer.h"
 #include "backends/cpu/matmul/kernels/short_sums.h"
 #include "backends/cpu/matmul/windows.h"
 #include "graph/features.h"
@@ -42,14 +44,17 @@ class MatrixTask final : public Task {
     multiply_adds = windows_.multiply_adds();
   }
 
-  Status plan(int threads) {
+  Status plan(const Geometry& geometry, int threads) {
     divide_work(threads);
     TWITE_REFUSE_UNLESS(chunks() < INT32_MAX, "it is too large");
     TWITE_ASSIGN(scratch_each_, windows_.plan_bands(band_pixels_));
     staged_.resize(threads);
-    scratch_bytes = quantized_at_ = scratch_each_ * threads;
-    if (matrix_.quantize != nullptr) {
-      scratch_bytes += images_ * (sizeof(RowCoding) + image_pixels_ * windows_.shape().channels);
+    scratch_bytes = scratch_each_ * threads;
+    if (kHasFloats && matrix_.quantize != nullptr) {
+      ScratchLayout layout;
+      layout.add<std::byte>(static_cast<int64_t>(scratch_bytes));
+      quantizer_.emplace(matrix_, geometry, threads, layout);
+      scratch_bytes = layout.bytes();
     }
     return {};
   }
@@ -58,9 +63,9 @@ class MatrixTask final : public Task {
     const int64_t pixels =
         kHasFloats && takes_rows() ? rows_before_padding(context.values) : windows_.pixels();
     Windows::Input input = {context.values[step_.inputs[0]].data};
-    if (kHasFloats && matrix_.quantize != nullptr) {
-      input = quantize(reinterpret_cast<const float*>(input.data), takes_rows() ? pixels : images_,
-                       context);
+    if (kHasFloats && quantizer_) {
+      input = quantizer_->run(reinterpret_cast<const float*>(input.data),
+                              takes_rows() ? pixels : images_, context);
     }
     std::fill(staged_.begin(), staged_.end(), StagedBand{});
     // Threads keep their shares of what is left.
@@ -119,21 +124,6 @@ class MatrixTask final : public Task {
     float* const output = data_of<float>(values[step_.outputs[0]]);
     for (int64_t row = rows; row < images_; ++row)
       std::copy_n(output + (rows - 1) * length, length, output + row * length);
-  }
-
-  // Each image, which for a fully connected layer is a row, gets a coding of its own.
-  Windows::Input quantize(const float* values, int64_t images, const RunContext& context) const {
-    auto* const codings = reinterpret_cast<RowCoding*>(context.scratch + quantized_at_);
-    auto* const bytes = reinterpret_cast<uint8_t*>(codings + images_);
-    const int64_t count = image_pixels_ * windows_.shape().channels;
-    const int64_t parts = std::min(
-        count_chunks(static_cast<double>(images * count) / 2, context.pool.threads()), images);
-    context.pool.for_each(static_cast<int>(parts), [&](int part, int /*thread*/) {
-      const int64_t first = images * part / parts;
-      matrix_.quantize(bytes + first * count, codings + first, values + first * count,
-                       images * (part + 1) / parts - first, count, matrix_.is_asymmetric);
-    });
-    return {reinterpret_cast<const std::byte*>(bytes), codings, image_pixels_};
   }
 
   void divide_work(int threads) {
@@ -223,7 +213,7 @@ class MatrixTask final : public Task {
   int64_t bands_ = 0;  // In one image.
   int64_t stripes_ = 0;
   size_t scratch_each_ = 0;
-  size_t quantized_at_ = 0;
+  std::optional<InputQuantizer> quantizer_;
   std::vector<StagedBand> staged_;
 };
 
@@ -253,7 +243,7 @@ struct MatrixRows final : RowPlan {
 TaskResult make_matrix_task(const LayerStep& step, const PackedMatrix& matrix,
                             const Geometry& geometry, const Epilogue& epilogue, int threads) {
   auto task = std::make_unique<MatrixTask>(step, matrix, geometry, epilogue);
-  TWITE_TRY(task->plan(threads));
+  TWITE_TRY(task->plan(geometry, threads));
   return task;
 }
 

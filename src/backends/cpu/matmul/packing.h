@@ -19,8 +19,8 @@ struct MatrixShape {
   int32_t run_length = 0;
   int32_t run_count = 1;
   int32_t groups = 1;
-  int32_t pixels = 1;        // The channels are those of this many pixels: see folding.h.
-  bool is_deep = false;      // For bytes: see matmul/kernels/dot/deep_sums.h.
+  int32_t pixels = 1;    // The channels are those of this many pixels: see folding.h.
+  bool is_deep = false;  // For bytes: see matmul/kernels/dot/deep_sums.h.
   MatrixEngine engine = MatrixEngine::kVectors;
 
   // For panels that keep weights as narrow as they are stored (kernels/compact_matrix.h). Else 0.

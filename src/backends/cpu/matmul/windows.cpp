@@ -52,8 +52,8 @@ int64_t bytes_to_gather(const MatrixLayout& layout) {
 // A row or two by themselves would wait on each product of floats, and read the weights once more.
 // With a tile from the block before, they fill two middling tiles.
 int64_t rows_in_block(const MatrixLayout& layout, int64_t rows) {
-  const bool takes_rest =
-      kHasFloats && layout.kind == MatrixKind::kFloats && !layout.uses_unit() && rows <= kMostFloatRows;
+  const bool takes_rest = kHasFloats && layout.kind == MatrixKind::kFloats && !layout.uses_unit() &&
+                          rows <= kMostFloatRows;
   return takes_rest ? rows : std::min<int64_t>(rows, kRowBlock);
 }
 
@@ -79,6 +79,15 @@ Windows::Windows(const PackedMatrix& matrix, const Geometry& geometry)
     unstaged_end_ = pixels() - divide_up(kStagingSlack, std::max<int64_t>(pixel_bytes_, 1));
   }
   width_ = is_staged_ ? reach(shape_.x, shape_.x.output) : shape_.x.input;
+  if (kHasFloats && is_staged_ && matrix.stage == nullptr && !layout_.runs_are_blocks) {
+    const Axis& x = shape_.x;
+    const int64_t last_start = x.input + x.padding - reach(x, 1);
+    const Columns inner = {divide_up(x.padding, x.stride),
+                           std::min(last_start / x.stride + 1, x.output)};
+    if (inner.first < inner.end &&
+        2 * (reach(x, inner.first) + reach(x, x.output - inner.end) + 2 * x.stride) <= x.input)
+      inner_ = inner;
+  }
 }
 
 int64_t Windows::multiply_adds() const {
@@ -94,8 +103,10 @@ Result<size_t> Windows::plan_bands(int64_t band_pixels) {
   if (is_staged_) {
     // A band that starts in mid-row touches one row more.
     const int64_t rows = std::min(divide_up(band_pixels, shape_.x.output) + 1, shape_.y.output);
-    const double bytes = static_cast<double>(reach(shape_.y, rows)) * static_cast<double>(width_) *
-                         static_cast<double>(pixel_bytes_);
+    const double bytes =
+        static_cast<double>(reach(shape_.y, rows)) *
+        static_cast<double>(inner_.end > 0 ? std::max(width_, shape_.x.input) : width_) *
+        static_cast<double>(pixel_bytes_);
     const int64_t image_bytes = shape_.y.input * shape_.x.input * pixel_bytes_;
     TWITE_REFUSE_UNLESS(bytes <= 16.0 * static_cast<double>(image_bytes) + (64 << 20),
                         "its padding is far larger than its input");
@@ -105,11 +116,12 @@ Result<size_t> Windows::plan_bands(int64_t band_pixels) {
     gathered_at_ = scratch_bytes;
     scratch_bytes += bytes_to_gather(layout_);
   }
-  list_runs();
+  list_runs(width_);
+  if (kHasFloats && inner_.end > 0) list_runs(shape_.x.input);
   return scratch_bytes;
 }
 
-void Windows::list_runs() {
+void Windows::list_runs(int64_t width) {
   if (layout_.runs_are_blocks) {
     for (int64_t run = 0; run < layout_.run_count; ++run)
       run_offsets_.push_back(run * layout_.run_length);
@@ -120,7 +132,7 @@ void Windows::list_runs() {
   for (int64_t group = 0; group < groups; ++group) {
     for (int64_t y = 0; y < shape_.y.taps; ++y) {
       for (int64_t x = 0; x < runs_in_row; ++x) {
-        const int64_t pixel = y * shape_.y.dilation * width_ + x * shape_.x.dilation;
+        const int64_t pixel = y * shape_.y.dilation * width + x * shape_.x.dilation;
         run_offsets_.push_back(pixel * shape_.channels + group * (shape_.channels / groups));
       }
     }
@@ -128,6 +140,13 @@ void Windows::list_runs() {
 }
 
 bool Windows::is_staged(const Band& band) const { return is_staged_ && band.end > unstaged_end_; }
+
+bool Windows::stages_only_sides(const Band& band) const {
+  if (!kHasFloats || inner_.end == 0) return false;
+  const Axis& y = shape_.y;
+  return band.first / shape_.x.output * y.stride >= y.padding &&
+         reach(y, divide_up(band.end, shape_.x.output)) <= y.input + y.padding;
+}
 
 // `first` is a pixel's index in the whole input.
 void Windows::copy_pixels(std::byte* to, const std::byte* input, int64_t first,
@@ -142,38 +161,80 @@ void Windows::copy_pixels(std::byte* to, const std::byte* input, int64_t first,
   }
 }
 
-void Windows::stage(const Input& input, const Band& band, std::byte* scratch) const {
-  if (!is_staged(band)) return;
-  const auto [image, first, end] = band;
+// Writes a line for each input row of the band, `width` pixels apart.
+void Windows::stage_columns(const Input& input, const Band& band, Columns padded, std::byte* to,
+                            int64_t width) const {
   const Axis& x = shape_.x;
   const Axis& y = shape_.y;
-  if (is_flat_) {
-    return copy_pixels(scratch, input.data, first, end - first);
-  }
   Staging padding = matrix_.staging;
-  if (input.codings != nullptr) padding.zero = static_cast<int16_t>(input.codings[image].zero);
-  const auto fill = [&](std::byte* to, int64_t pixels) { padding.fill(to, pixels * pixel_bytes_); };
-  const int64_t rows = (end - 1) / x.output - first / x.output + 1;
-  // Only a band within one row leaves columns out.
-  const int64_t left = rows == 1 ? first % x.output * x.stride : 0;
-  const int64_t right = rows == 1 ? left + reach(x, end - first) : width_;
-  const int64_t inner_left = std::clamp(x.padding, left, right);
-  const int64_t inner_right = std::clamp(x.padding + x.input, inner_left, right);
+  if (input.codings != nullptr) padding.zero = static_cast<int16_t>(input.codings[band.image].zero);
+  const auto at = [&](int64_t column) { return to + (column - padded.first) * pixel_bytes_; };
+  const auto fill = [&](int64_t first, int64_t end) {
+    padding.fill(at(first), (end - first) * pixel_bytes_);
+  };
+  const int64_t left = std::clamp(x.padding, padded.first, padded.end);
+  const int64_t right = std::clamp(x.padding + x.input, left, padded.end);
 
-  const int64_t top = first / x.output * y.stride - y.padding;
+  const int64_t first_row = band.first / x.output;
+  const int64_t top = first_row * y.stride - y.padding;
+  const int64_t bottom = top + reach(y, divide_up(band.end, x.output) - first_row);
   const int64_t step = y.taps == 1 ? y.stride : 1;
-  for (int64_t line = 0; line < reach(y, rows); line += step) {
-    std::byte* staged = scratch + line * width_ * pixel_bytes_;
-    const int64_t row = top + line;
-    if (row < 0 || row >= y.input || inner_left == inner_right) {
-      fill(staged + left * pixel_bytes_, right - left);
+  for (int64_t row = top; row < bottom; row += step, to += step * width * pixel_bytes_) {
+    if (row < 0 || row >= y.input || left == right) {
+      fill(padded.first, padded.end);
       continue;
     }
-    fill(staged + left * pixel_bytes_, inner_left - left);
-    copy_pixels(staged + inner_left * pixel_bytes_, input.data,
-                (image * y.input + row) * x.input + inner_left - x.padding,
-                inner_right - inner_left);
-    fill(staged + inner_right * pixel_bytes_, right - inner_right);
+    fill(padded.first, left);
+    copy_pixels(at(left), input.data, (band.image * y.input + row) * x.input + left - x.padding,
+                right - left);
+    fill(right, padded.end);
+  }
+}
+
+void Windows::stage(const Input& input, const Band& band, std::byte* scratch) const {
+  if (!is_staged(band)) return;
+  if (is_flat_) return copy_pixels(scratch, input.data, band.first, band.end - band.first);
+  const Axis& x = shape_.x;
+  if (stages_only_sides(band)) {
+    if (inner_.first > 0) stage_columns(input, band, {0, reach(x, inner_.first)}, scratch, x.input);
+    if (inner_.end == x.output) return;
+    const Columns right = {inner_.end * x.stride, width_};
+    return stage_columns(input, band, right,
+                         scratch + (right.first + x.input - width_) * pixel_bytes_, x.input);
+  }
+  // Only a band within one row leaves columns out.
+  const int64_t start = band.first % x.output;
+  const int64_t pixels = band.end - band.first;
+  const Columns columns = start + pixels <= x.output
+                              ? Columns{start * x.stride, reach(x, start + pixels)}
+                              : Columns{0, width_};
+  stage_columns(input, band, columns, scratch + columns.first * pixel_bytes_, width_);
+}
+
+// For a job's pixels. The right side is staged at the end of each line of `sides`.
+void Windows::find_windows_in_place(const void** windows, const Input& input, const Band& band,
+                                    const MatrixJob& job, const std::byte* sides) const {
+  const Axis& x = shape_.x;
+  const Axis& y = shape_.y;
+  const int64_t first = band.first + job.first_pixel;
+  int64_t row = first / x.output;
+  int64_t column = first % x.output;
+  for (const void** const end = windows + job.row_count; windows != end;) {
+    const bool is_left = column < inner_.first;
+    const bool is_inner = !is_left && column < inner_.end;
+    const int64_t line = is_inner ? band.image * y.input + row * y.stride - y.padding
+                                  : (row - band.first / x.output) * y.stride;
+    const int64_t shift = is_left ? 0 : is_inner ? x.padding : width_ - x.input;
+    const std::byte* const start = (is_inner ? input.data : sides) +
+                                   (line * x.input + column * x.stride - shift) * pixel_bytes_;
+    const int64_t stop = is_left ? inner_.first : is_inner ? inner_.end : x.output;
+    const int64_t count = std::min<int64_t>(stop - column, end - windows);
+    for (int64_t i = 0, step = x.stride * pixel_bytes_; i < count; ++i)
+      *windows++ = start + i * step;
+    column += count;
+    if (column < x.output) continue;
+    column = 0;
+    ++row;
   }
 }
 
@@ -199,6 +260,7 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   job.weight_zero = matrix_.weight_zero;
   job.epilogue = &epilogue;
   if (gathers_rows(layout_)) job.scratch = scratch + gathered_at_;
+  const bool is_in_place = stages_only_sides(band);
   const int64_t pixels = band.end - band.first;
   for (job.first_pixel = 0; job.first_pixel < pixels; job.first_pixel += job.row_count) {
     job.row_count = static_cast<int>(rows_in_block(layout_, pixels - job.first_pixel));
@@ -216,7 +278,9 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
         left = input.pixels_each;
       }
     }
-    if (is_flat_) {
+    if (is_in_place) {
+      find_windows_in_place(rows, input, band, job, scratch);
+    } else if (is_flat_) {
       for (int i = 0; i < job.row_count; ++i, row += row_step) rows[i] = source + row;
     } else {
       for (int i = 0; i < job.row_count; ++i) {
@@ -226,15 +290,16 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
         row += row_step;
       }
     }
-    multiply_stripe(job, stripe);
+    multiply_stripe(job, stripe, &run_offsets_[is_in_place ? run_offsets_.size() / 2 : 0]);
   }
 }
 
-void Windows::multiply_stripe(MatrixJob job, const Stripe& stripe) const {
+void Windows::multiply_stripe(MatrixJob job, const Stripe& stripe,
+                              const ptrdiff_t* run_offsets) const {
   int32_t row_bias[kRowBlock];
   for (int64_t panel = stripe.first; panel < stripe.end; panel += job.panel_count) {
     const int64_t group = panel / layout_.panels_in_group;
-    job.run_offsets = &run_offsets_[group * layout_.run_count];
+    job.run_offsets = run_offsets + group * layout_.run_count;
     job.panels = &layout_.panels[panel];
     job.panel_count =
         static_cast<int>(std::min(stripe.end, (group + 1) * layout_.panels_in_group) - panel);

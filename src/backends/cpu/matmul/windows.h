@@ -2,7 +2,8 @@
 //
 // If the input needs padding or converting, the rows that a band of output pixels reads are
 // first staged in scratch. Every window then lies whole in memory, and the kernel never meets a
-// border.
+// border. Where floats need padding only at the sides, just the windows there are staged, in rows
+// as long as the input's, so that the same offsets serve both.
 #pragma once
 
 #include <cstdint>
@@ -54,10 +55,21 @@ class Windows {
                 const Epilogue& epilogue, std::byte* scratch) const;
 
  private:
-  void list_runs();
+  // Columns `first` to `end` - 1.
+  struct Columns {
+    int64_t first = 0;
+    int64_t end = 0;
+  };
+
+  void list_runs(int64_t width);
   bool is_staged(const Band& band) const;
+  bool stages_only_sides(const Band& band) const;
+  void stage_columns(const Input& input, const Band& band, Columns padded, std::byte* to,
+                     int64_t width) const;
+  void find_windows_in_place(const void** windows, const Input& input, const Band& band,
+                             const MatrixJob& job, const std::byte* sides) const;
   void copy_pixels(std::byte* to, const std::byte* input, int64_t first, int64_t count) const;
-  void multiply_stripe(MatrixJob job, const Stripe& stripe) const;
+  void multiply_stripe(MatrixJob job, const Stripe& stripe, const ptrdiff_t* run_offsets) const;
 
   const PackedMatrix& matrix_;
   const MatrixLayout& layout_;
@@ -68,7 +80,8 @@ class Windows {
   size_t gathered_at_ = 0;    // In scratch.
   int64_t pixel_bytes_;
   int64_t width_;                       // Of the rows that the kernel reads, in pixels.
-  std::vector<ptrdiff_t> run_offsets_;  // For each group.
+  Columns inner_;                       // Of the output, if their windows can be read in place.
+  std::vector<ptrdiff_t> run_offsets_;  // For each group, and then again for windows in place.
 };
 
 }  // namespace twite::internal::cpu

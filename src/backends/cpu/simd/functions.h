@@ -60,6 +60,24 @@ TWITE_INLINE Floats root(Floats x) {
   return square_root(normal.value) * normal.if_raised(0x1p-12F);
 }
 
+// The same bits by products, so that other vectors have the unit for roots meanwhile. The last
+// correction is made with bounds on its slope. If both round alike, the true root does too.
+TWITE_INLINE Floats root_by_products(Floats x) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  const Floats inverse = _mm256_rsqrt_ps(x);  // Within 1.5 / 4096 of its size.
+  const Floats low_slope = inverse * (0.5F - 0x1p-12F);
+  const Floats rough = x * inverse;
+  const Floats near = multiply_add(multiply_add(-rough, rough, x), inverse * 0.5F, rough);
+  const Floats residual = multiply_add(-near, near, x);
+  const Floats result = multiply_add(residual, low_slope, near);
+  const Floats other = multiply_add(residual, inverse * (0.5F + 0x1p-12F), near);
+  // The residual of a smaller number could be subnormal.
+  if (lane_bits((result == other) & (x > 0x1p-60F)) == 0xff) [[likely]]
+    return result;
+#endif
+  return root(x);
+}
+
 TWITE_INLINE Floats inverse_root(Floats x) {
 #if defined(__AVX512F__)
   // One Newton step. It has no result for 0 or infinity, whose estimates are exact.
@@ -126,6 +144,22 @@ TWITE_INLINE Floats two_to_the(Ints power) {
   return bit_cast<Floats>(wrapping_add(power, splat(127)) << 23);
 }
 
+// 2^x as the product of a number near 1 and a power of two, for x from -127 to 128. The rounder
+// holds the exponent's bias, and at those bounds the power's bits are those of zero and of
+// infinity.
+struct Exp2Parts {
+  TWITE_INLINE explicit Exp2Parts(Floats x) {
+    constexpr float kBiasedRounder = kRounder + 127;
+    const Floats shifted = x + kBiasedRounder;
+    near_one = polynomial(x - (shifted - kBiasedRounder), 1.3264708e-3F, 9.6715232e-3F,
+                          5.5507340e-2F, 0.24022242F, 0.69314700F, 1.0F);
+    power = bit_cast<Floats>(bit_cast<Unsigneds>(shifted) << 23);
+  }
+
+  Floats near_one;
+  Floats power;
+};
+
 // 2^x, for x up to 0, within 2e-7 of its size. Results that would be subnormal are 0.
 TWITE_INLINE Floats exp2_of_negative(Floats x) {
 #if defined(__AVX512F__)
@@ -135,13 +169,8 @@ TWITE_INLINE Floats exp2_of_negative(Floats x) {
                                      0.240164444F, 0.693151295F, 1.0F),
                           x);
 #else
-  // The rounder holds the exponent's bias, and at this bound the bits are those of zero.
-  constexpr float kBiasedRounder = kRounder + 127;
-  x = max(splat(-127.0F), x);
-  const Floats shifted = x + kBiasedRounder;
-  return polynomial(x - (shifted - kBiasedRounder), 1.3264708e-3F, 9.6715232e-3F, 5.5507340e-2F,
-                    0.24022242F, 0.69314700F, 1.0F) *
-         bit_cast<Floats>(bit_cast<Unsigneds>(shifted) << 23);
+  const Exp2Parts parts(max(splat(-127.0F), x));
+  return parts.near_one * parts.power;
 #endif
 }
 
@@ -184,10 +213,18 @@ TWITE_INLINE Floats logarithm(Floats given) {
                 special);
 }
 
-TWITE_INLINE Floats logistic(Floats x) {
-  const Floats decay = exp2_of_negative(absolute(x) * -1.44269504F);
-  return select(x < 0.0F, decay, splat(1.0F)) / (decay + 1.0F);
+// `factor` times the logistic of x times `rate`.
+TWITE_INLINE Floats times_logistic(Floats factor, Floats x, float rate = 1) {
+  const Floats exponent = x * (rate * -1.44269504F);
+#if defined(__AVX512F__)
+  return factor / (exp2_of_negative(exponent) + 1.0F);  // There it takes any sign.
+#else
+  const Exp2Parts parts(clamp(exponent, splat(-127.0F), splat(128.0F)));
+  return factor / multiply_add(parts.near_one, parts.power, splat(1.0F));
+#endif
 }
+
+TWITE_INLINE Floats logistic(Floats x) { return times_logistic(splat(1.0F), x); }
 
 // A minimax fit, which has passed 1 by the end of its range.
 TWITE_INLINE Floats hyperbolic_tangent(Floats given) {

@@ -112,7 +112,8 @@ struct Tile {
     const int64_t lanes = Partial ? channels : kLanes;
     const float* const* table_end = table + shape.y.taps * shape.x.taps / Taps * kColumns;
     TilePlace<1> place = {pixel, count, {0}, static_cast<int>(channels), spread_of(shape.x)};
-    for (; tiles > 0; --tiles, place.pixel += Pixels, offset += Pixels * shape.x.stride * channels) {
+    for (; tiles > 0;
+         --tiles, place.pixel += Pixels, offset += Pixels * shape.x.stride * channels) {
       const float* packed = job.weights;
       for (int64_t next = 0; next < channels; next += kLanes) {
         if (!Partial) place.channel[0] = lesser(next, channels - kLanes);

@@ -91,7 +91,8 @@ TWITE_INLINE void multiply_or_skip(const MatrixJob& job, void (*plain)(const Mat
   uint64_t words[kRowBlock / kRows * kMostStepWords];
   // The plain kernel is slow on a row or two, so they take a tile along.
   const int left = job.row_count % kRows;
-  const int tiles = job.row_count / kRows - (left > 0 && left <= 2 && job.row_count > kRows ? 1 : 0);
+  const int tiles =
+      job.row_count / kRows - (left > 0 && left <= 2 && job.row_count > kRows ? 1 : 0);
   if (!mark_steps<kRows>(words, job)) return plain(job);
   MatrixJob part = job;
   part.panel_count = 1;

@@ -22,12 +22,13 @@ TWITE_INLINE Floats compute(Floats a, Floats b, Parameters parameters) {
   if constexpr (F == kLeakyRelu) return leak(a, splat(parameters.first));
   if constexpr (F == kHardSwish) return hard_swish(a);
   if constexpr (F == kLogistic) return logistic(a);
-  if constexpr (F == kSilu) return a * logistic(a * parameters.first);
+  if constexpr (F == kSilu) return times_logistic(a, a, parameters.first);
   if constexpr (F == kTanh) return hyperbolic_tangent(a);
   if constexpr (F == kElu) return select(a < 0.0F, expm1_of_negative(a), a);
   if constexpr (F == kGelu) return gelu(a, log_of_normal_tail(a));
   // (1 + tanh z) / 2 is the logistic of 2z.
-  if constexpr (F == kGeluTanh) return a * logistic(a * (a * a * 0.044715F + 1.0F) * 1.59576912F);
+  if constexpr (F == kGeluTanh)
+    return times_logistic(a, a * multiply_add(a * a, splat(0.044715F), splat(1.0F)), 1.59576912F);
   if constexpr (F == kExp) return exponential(a);
   if constexpr (F == kLog) return logarithm(a);
   if constexpr (F == kSqrt) return root(a);
@@ -76,7 +77,9 @@ void apply(float* output, const float* a, const float* b, int64_t count, Paramet
        count -= kChains * kLanes, a += kChains * kLanes) {
     Floats results[kChains];
     TWITE_UNROLL for (int n = 0; n < kChains; ++n) {
-      results[n] = compute<F>(load(a + n * kLanes), Floats{}, parameters);
+      const Floats values = load(a + n * kLanes);
+      results[n] = F == Function::kSqrt && n == 0 ? root_by_products(values)
+                                                  : compute<F>(values, Floats{}, parameters);
     }
     TWITE_UNROLL for (const Floats& result : results) {
       store(output, result);

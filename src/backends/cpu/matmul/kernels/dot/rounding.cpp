@@ -171,6 +171,13 @@ TWITE_INLINE void round_row(uint8_t* bytes, const float* values, int64_t count, 
   }
 }
 
+TWITE_INLINE RowCoding finish_row(uint8_t* bytes, int64_t count, const Roundings& roundings,
+                                  int64_t row) {
+  if (roundings.steps_in_one[row] == 0) [[unlikely]]
+    __builtin_memset(bytes, kMiddle, count);
+  return {roundings.steps[row], static_cast<int32_t>(roundings.zeros[row]) + kMiddle};
+}
+
 // Rows of `Vectors` each are narrowed four vectors at a time. Gives how many it took.
 template <int Vectors>
 TWITE_INLINE int64_t round_short_rows(uint8_t* bytes, const float* values, int64_t rows,
@@ -221,9 +228,7 @@ void quantize_rows(uint8_t* bytes, RowCoding* codings, const float* values, int6
                 roundings.zeros[row], ahead);
     }
     for (row = 0; row < taken; ++row, bytes += count, values += count) {
-      codings[row] = {roundings.steps[row], static_cast<int32_t>(roundings.zeros[row]) + kMiddle};
-      if (roundings.steps_in_one[row] == 0) [[unlikely]]
-        __builtin_memset(bytes, kMiddle, count);
+      codings[row] = finish_row(bytes, count, roundings, row);
     }
   }
 }
@@ -234,6 +239,15 @@ void find_extremes(float* extremes, const float* values, int64_t count) {
   span_row(extent, values, count);
   extremes[0] = bit_cast<float>(fold(extent.lows, kLarger));
   extremes[1] = bit_cast<float>(fold(extent.highs, kLarger));
+}
+
+template <Isa I>
+RowCoding quantize_part(uint8_t* bytes, const float* values, int64_t count, const float* extremes,
+                        int64_t extreme_count, bool asymmetric) {
+  Roundings roundings;
+  find_roundings(roundings, extremes, 1, extreme_count, asymmetric);
+  round_row(bytes, values, count, roundings.steps_in_one[0], roundings.zeros[0], 0);
+  return finish_row(bytes, count, roundings, 0);
 }
 
 template <Isa I>
@@ -263,6 +277,8 @@ void round_to_steps(float* rounded, const float* values, int64_t count, Rounding
 
 template void quantize_rows<kIsa>(uint8_t*, RowCoding*, const float*, int64_t, int64_t, bool);
 template void find_extremes<kIsa>(float*, const float*, int64_t);
+template RowCoding quantize_part<kIsa>(uint8_t*, const float*, int64_t, const float*, int64_t,
+                                       bool);
 template Rounding find_rounding<kIsa>(const float*, int64_t);
 template void round_to_steps<kIsa>(float*, const float*, int64_t, Rounding);
 

@@ -25,6 +25,11 @@ struct Rounding {
 template <Isa I>
 void find_extremes(float* extremes, const float* values, int64_t count);
 
+// Does as quantize_rows() does to some of one row, given all that row's extremes.
+template <Isa I>
+RowCoding quantize_part(uint8_t* bytes, const float* values, int64_t count, const float* extremes,
+                        int64_t extreme_count, bool asymmetric);
+
 template <Isa I>
 Rounding find_rounding(const float* values, int64_t count);
 
