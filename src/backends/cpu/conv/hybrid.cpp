@@ -14,9 +14,12 @@ Result<Value> read_float_weights(const Graph& graph, const Node& node, int chann
   const int64_t channels = stored.shape[channel_axis];
   const int8_t* from = data_of<int8_t>(stored);
   float* to = data_of<float>(floats);
-  for (int64_t run = 0; run < stored.count() / inner; ++run) {
-    const float scale = stored.quantization().scale(run % channels);
-    for (int64_t i = 0; i < inner; ++i) *to++ = scale * static_cast<float>(*from++);
+  const Quantization& quantization = stored.quantization();
+  for (const int8_t* const end = from + stored.count(); from != end;) {
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      const float scale = quantization.scale(channel);
+      for (int64_t i = 0; i < inner; ++i) *to++ = scale * static_cast<float>(*from++);
+    }
   }
   return floats;
 }

@@ -169,7 +169,9 @@ class ByteProductStep final : public Step {
   ByteProductStep(Builder& builder, const Node& node)
       : isa_(builder.isa),
         attributes_(node.attributes_as<BatchMatMulAttributes>()),
-        scale_(scale_of_sums(builder.graph, node, 0)) {
+        scale_(scale_of_sums(builder.graph.input_of(node, 0).quantization.scale(),
+                             builder.graph.input_of(node, 1).quantization.scale(),
+                             builder.graph.output_of(node).quantization.scale())) {
     builder.take(*this, node);
     inputs = node.inputs;
     range_ = fuse_clamp(builder, *this);

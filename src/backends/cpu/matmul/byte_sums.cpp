@@ -1,5 +1,9 @@
 #include "backends/cpu/matmul/byte_sums.h"
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -34,6 +38,17 @@ int64_t sum_bytes(const void* bytes, int64_t count, bool is_signed) {
   const uint8_t flip = is_signed ? 128 : 0;
   const auto* next = static_cast<const uint8_t*>(bytes);
   int64_t sum = -128 * count;
+#if defined(__SSE2__)
+  __m128i halves = {};
+  const __m128i flips = _mm_set1_epi8(static_cast<char>(flip));
+  for (; count >= 64; count -= 64, next += 64) {
+    __m128i line[4];
+    std::memcpy(line, next, sizeof line);
+    const auto sum_of = [&](int i) { return _mm_sad_epu8(line[i] ^ flips, __m128i{}); };
+    halves += (sum_of(0) + sum_of(1)) + (sum_of(2) + sum_of(3));
+  }
+  sum += halves[0] + halves[1];
+#endif
   while (count >= 16) {
     Pairs sums = {};
     for (int64_t left = std::min(count / 16, kMostVectors); left > 0;
@@ -51,12 +66,9 @@ int64_t sum_bytes(const void* bytes, int64_t count, bool is_signed) {
   return sum;
 }
 
-float scale_of_sums(const Graph& graph, const Node& node, int64_t channel) {
-  const double scale = double{graph.input_of(node, 0).quantization.scale()} *
-                       graph.input_of(node, 1).quantization.scale(channel) /
-                       graph.output_of(node).quantization.scale();
+float scale_of_sums(double input, double weight, double output) {
   // Past this, any sum but 0 saturates; an infinite scale would make that one NaN.
-  return static_cast<float>(std::clamp(scale, -1024.0, 1024.0));
+  return static_cast<float>(std::clamp(input * weight / output, -1024.0, 1024.0));
 }
 
 Result<ByteSums> read_byte_sums(const Graph& graph, const Node& node) {
@@ -67,13 +79,18 @@ Result<ByteSums> read_byte_sums(const Graph& graph, const Node& node) {
   ByteSums sums = {.scales = std::vector<float>(channels + kMostLanes), .fit = room > 0};
   TWITE_ASSIGN(sums.bias, read_bias<int32_t>(graph, node, channels));
   const auto size_of_bias = [&](int64_t channel) { return std::abs(int64_t{sums.bias[channel]}); };
+  const float input_scale = graph.input_of(node, 0).quantization.scale();
+  const float output_scale = graph.output_of(node).quantization.scale();
+  const Quantization& weights = graph.input_of(node, 1).quantization;
+  bool has_cuts = false;
   for (int64_t i = 0; i < channels; ++i) {
-    sums.scales[i] = scale_of_sums(graph, node, i);
+    sums.scales[i] = scale_of_sums(input_scale, weights.scale(i), output_scale);
     if (!sums.fit || size_of_bias(i) <= room) continue;
+    has_cuts = true;
     sums.fit = can_cut(static_cast<double>(size_of_bias(i)), std::abs(sums.scales[i]),
                        static_cast<double>(room), static_cast<double>(largest_sum));
   }
-  for (int64_t i = 0; sums.fit && i < channels; ++i) {
+  for (int64_t i = 0; has_cuts && sums.fit && i < channels; ++i) {
     if (size_of_bias(i) <= room) continue;
     sums.scales[i] *= static_cast<float>(size_of_bias(i)) / static_cast<float>(room);
     sums.bias[i] = static_cast<int32_t>(sums.bias[i] < 0 ? -room : room);

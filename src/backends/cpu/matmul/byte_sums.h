@@ -17,7 +17,7 @@ namespace twite::internal::cpu {
 int64_t sum_bytes(const void* bytes, int64_t count, bool is_signed);
 
 // What turns a channel's sums into steps of the output, with the bias that the file gives.
-float scale_of_sums(const Graph& graph, const Node& node, int64_t channel);
+float scale_of_sums(double input, double weight, double output);
 
 // Both arrays are padded by kMostLanes.
 struct ByteSums {
