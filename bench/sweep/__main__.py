@@ -68,11 +68,13 @@ def time_round(invoke: engines.Invoke) -> float:
 
 def measure(number: int, names: list[str], threads: int) -> Timing:
     model = CASES[number].build()
-    invokes = [start(name, model, threads) for name in names]
     rounds: list[list[float]] = []
-    # A case that looks slow gets more rounds, in case a neighbour was busy.
-    for _ in range(4):
-        rounds += [[time_round(invoke) for invoke in invokes] for _ in range(4)]
+    started = []
+    # A case that looks slow is tried again, in case a neighbour was busy. Both engines then get new
+    # memory, since where its pages fall in the caches can move a time by a fifth.
+    for _ in range(6):
+        started.append([start(name, model, threads) for name in names])
+        rounds += [[time_round(invoke) for invoke in started[-1]] for _ in range(4)]
         timing = Timing(*map(min, zip(*rounds, strict=True)))
         if not timing.is_slow or timing.ratio < LEAST_RATIO / 2:
             break

@@ -55,27 +55,26 @@ const std::byte* Operand::read(const std::byte* data, const std::byte* prepared,
 
 void Operand::gather(std::byte* to, const std::byte* data, int64_t first, int64_t count) const {
   const int64_t row = sizes_[0];
-  while (count > 0) {
-    int64_t offset = 0;
-    int64_t rest = first;
-    for (int axis = 0; axis < rank_; ++axis) {
+  int64_t line = first / row;
+  for (int64_t column = first % row; count > 0; column = 0) {
+    int64_t offset = column * strides_[0];
+    int64_t rest = line;
+    for (int axis = 1; axis + 1 < rank_; rest /= sizes_[axis++])
       offset += rest % sizes_[axis] * strides_[axis];
-      rest /= sizes_[axis];
-    }
-    int64_t done = std::min(count, row - first % row);
+    offset += rest * strides_[rank_ - 1];
+    const int64_t done = std::min(count, row - column);
     // Whole rows go several at a time, to the end of the next axis.
-    const int64_t rows =
-        done == row && rank_ > 1 ? std::min(count / row, sizes_[1] - first / row % sizes_[1]) : 1;
+    int64_t rows = done == row && count >= 2 * row ? count / row : 1;
+    if (rows > 1 && rank_ > 2) rows = std::min(rows, sizes_[1] - line % sizes_[1]);
     if (strides_[0] == 0) {
       repeat_(to, data + offset * width_, rows, done, width_);
     } else {
       std::memcpy(to, data + offset * width_, done * width_);
       repeat_bytes(to, done * width_, rows * done * width_);
     }
-    done *= rows;
-    to += done * width_;
-    first += done;
-    count -= done;
+    to += rows * done * width_;
+    line += rows;
+    count -= rows * done;
   }
 }
 

@@ -5,6 +5,12 @@
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
 
+// With more, a tile's reads jump too far for the processor to foresee.
+constexpr int64_t kMostForeseenChannels = 32;
+
+// A larger input does not come from L2.
+constexpr int64_t kMostHeldFloats = 1 << 17;
+
 // A tile of `Rows` by `Pixels` outputs reads lines of adjacent input pixels, with `Taps` taps along
 // each. A line is a row of the window or, for filters of other shapes, a single tap. In a dilated
 // row, "adjacent" means a dilation apart, in the input and the output alike. A tile of several rows
@@ -102,6 +108,22 @@ struct Tile {
     }
   }
 
+  // Each vector of channels fetches its share of the next tile's output, and of the rows that only
+  // that tile reads. Offsets are in floats.
+  TWITE_INLINE static void fetch_next(const DepthwiseJob& job, const float* const* table,
+                                      int64_t offset, int64_t pixel, int64_t channel) {
+    const int64_t channels = job.geometry.channels;
+    const auto fetch = [&](const void* start, int64_t skipped, int pixels) TWITE_INLINE_LAMBDA {
+      const uintptr_t share = bit_cast<uintptr_t>(start) + 4 * (skipped + pixels * (channels + channel));
+      TWITE_UNROLL for (int i = 0; i < pixels * kLanes; i += 16) prefetch(share + 4 * i);
+    };
+    TWITE_UNROLL for (int line = Taps - Stride; line < (Rows - 1) * Stride + Taps; ++line) {
+      fetch(table[line * kColumns + Taps / 2], offset, Pixels * Stride);
+    }
+    TWITE_UNROLL for (int row = 0; row < Rows; ++row)
+      fetch(job.epilogue.output, (pixel + row * job.geometry.x.output) * channels, Pixels);
+  }
+
   // `tiles` follow one another along a row, and each has `count` pixels there.
   [[gnu::noinline]] static void compute(const DepthwiseJob& job, const float* const* table,
                                         int64_t offset, int64_t pixel, int count, int64_t tiles) {
@@ -111,6 +133,7 @@ struct Tile {
     const int64_t width = shape.x.output;
     const int64_t lanes = Partial ? channels : kLanes;
     const float* const* table_end = table + shape.y.taps * shape.x.taps / Taps * kColumns;
+    const bool streams = channels > kMostForeseenChannels && job.held_rows * shape.x.input * channels > kMostHeldFloats;
     TilePlace<1> place = {pixel, count, {0}, static_cast<int>(channels), spread_of(shape.x)};
     for (; tiles > 0;
          --tiles, place.pixel += Pixels, offset += Pixels * shape.x.stride * channels) {
@@ -123,6 +146,7 @@ struct Tile {
         packed += kLanes;
         const float* const* line = table;
         if constexpr (Rows > 1) {
+          if (streams) fetch_next(job, table, offset, place.pixel, next);
           TWITE_UNROLL for (int depth = 0; depth < (Rows - 1) * Stride + Taps; ++depth)
               add_line(sums, line + depth * kColumns, at, lanes, packed, depth);
           packed += Taps * Taps * kLanes;
