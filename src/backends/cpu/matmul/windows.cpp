@@ -57,6 +57,31 @@ int64_t rows_in_block(const MatrixLayout& layout, int64_t rows) {
   return takes_rest ? rows : std::min<int64_t>(rows, kRowBlock);
 }
 
+// Writes the addresses of `count` windows, in pairs of pairs, and so up to three more.
+constexpr int kSpareWindows = 3;
+
+void space_evenly(const void** windows, int64_t count, const std::byte* first, int64_t step) {
+  using Pair [[gnu::vector_size(2 * sizeof(void*))]] = uintptr_t;
+  const auto apart = static_cast<uintptr_t>(step);
+  Pair pair = Pair{0, apart} + reinterpret_cast<uintptr_t>(first);
+  for (int64_t i = 0; i < count; i += 4, pair += 4 * apart) {
+    const Pair later = pair + 2 * apart;
+    std::memcpy(static_cast<void*>(windows + i), &pair, sizeof pair);
+    std::memcpy(static_cast<void*>(windows + i + 2), &later, sizeof later);
+  }
+}
+
+// For `count` pixels of a layer whose window is one pixel. They may be written to `room`.
+const RowCoding* find_codings(RowCoding* room, const Windows::Input& input, int64_t first,
+                              int64_t count) {
+  if (input.pixels_each == 1) return input.codings + first;
+  for (int64_t done = 0, alike = 0; done < count; done += alike) {
+    alike = std::min(count - done, input.pixels_each - (first + done) % input.pixels_each);
+    std::fill_n(room + done, alike, input.codings[(first + done) / input.pixels_each]);
+  }
+  return room;
+}
+
 }  // namespace
 
 Windows::Windows(const PackedMatrix& matrix, const Geometry& geometry)
@@ -229,8 +254,8 @@ void Windows::find_windows_in_place(const void** windows, const Input& input, co
                                    (line * x.input + column * x.stride - shift) * pixel_bytes_;
     const int64_t stop = is_left ? inner_.first : is_inner ? inner_.end : x.output;
     const int64_t count = std::min<int64_t>(stop - column, end - windows);
-    for (int64_t i = 0, step = x.stride * pixel_bytes_; i < count; ++i)
-      *windows++ = start + i * step;
+    space_evenly(windows, count, start, x.stride * pixel_bytes_);
+    windows += count;
     column += count;
     if (column < x.output) continue;
     column = 0;
@@ -247,11 +272,13 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   int64_t row = is_staged(band) ? 0 : band.first / shape_.x.output * row_step;
   int64_t x = band.first % shape_.x.output;
 
-  const void* rows[kMostFloatRows];
+  const void* rows[kMostFloatRows + kSpareWindows];
   RowCoding codings[kRowBlock];
   MatrixJob job = layout_.job(matrix_.panels, matrix_.bias);
   job.rows = rows;
   job.row_codings = codings;
+  if (input.codings != nullptr && !is_flat_)
+    std::fill_n(codings, kRowBlock, input.codings[band.image]);
   job.weight_scales = matrix_.terms.scales;
   job.block_scales = matrix_.terms.block_scales;
   job.scales_are_halves = matrix_.terms.scales_are_halves;
@@ -264,28 +291,17 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   const int64_t pixels = band.end - band.first;
   for (job.first_pixel = 0; job.first_pixel < pixels; job.first_pixel += job.row_count) {
     job.row_count = static_cast<int>(rows_in_block(layout_, pixels - job.first_pixel));
-    if (input.codings != nullptr && is_flat_ && input.pixels_each == 1) {
-      job.row_codings = input.codings + band.first + job.first_pixel;
-    } else if (input.codings != nullptr) {
-      int64_t image = is_flat_ ? (band.first + job.first_pixel) / input.pixels_each : band.image;
-      int64_t left = is_flat_
-                         ? input.pixels_each - (band.first + job.first_pixel) % input.pixels_each
-                         : kRowBlock;
-      for (int i = 0; i < job.row_count; ++i) {
-        codings[i] = input.codings[image];
-        if (--left > 0) continue;
-        ++image;
-        left = input.pixels_each;
-      }
-    }
+    if (input.codings != nullptr && is_flat_)
+      job.row_codings = find_codings(codings, input, band.first + job.first_pixel, job.row_count);
     if (is_in_place) {
       find_windows_in_place(rows, input, band, job, scratch);
     } else if (is_flat_) {
-      for (int i = 0; i < job.row_count; ++i, row += row_step) rows[i] = source + row;
+      space_evenly(rows, job.row_count, source + row + job.first_pixel * row_step, row_step);
     } else {
-      for (int i = 0; i < job.row_count; ++i) {
-        rows[i] = source + row + x * pixel_step;
-        if (++x < shape_.x.output) continue;
+      for (int64_t done = 0, count = 0; done < job.row_count; done += count) {
+        count = std::min(job.row_count - done, shape_.x.output - x);
+        space_evenly(rows + done, count, source + row + x * pixel_step, pixel_step);
+        if ((x += count) < shape_.x.output) continue;
         x = 0;
         row += row_step;
       }

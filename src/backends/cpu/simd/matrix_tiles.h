@@ -93,6 +93,21 @@ constexpr int weights_in_element() {
   return 1;
 }
 
+// A wide layer's rows of floats are too far apart for the processor to foresee.
+template <int Rows, int Width>
+TWITE_INLINE void fetch_results(const Epilogue& epilogue, const TilePlace<Width>& place) {
+  constexpr int64_t kFewestChannels = 192;
+  if (epilogue.channels < kFewestChannels) return;
+  const auto fetch = [&](const void* tensor, int64_t channels) TWITE_INLINE_LAMBDA {
+    uintptr_t row =
+        bit_cast<uintptr_t>(tensor) + 4 * (place.pixel * channels + place.channel[Width - 1]);
+    TWITE_UNROLL for (int m = 0; m < Rows; ++m, row += 4 * channels) prefetch(row);
+  };
+  fetch(epilogue.output, epilogue.channels);
+  if (epilogue.residual != nullptr && epilogue.residual != epilogue.output)
+    fetch(epilogue.residual, epilogue.residual_channels);
+}
+
 // Runs whole tiles over `count` rows of the block, or one short tile if there are fewer than Rows.
 // `addresses` are those of the rows from `first` on, and fill the last tile.
 template <int Rows, int Width, bool Partial, class Arithmetic>
@@ -127,6 +142,7 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
     }
     place.pixel = job.first_pixel + row;
     const auto* packed = reinterpret_cast<const Weight*>(job.weights + panel.offset);
+    if constexpr (Arithmetic::kOverlaps && Rows >= 6) fetch_results<Rows>(*job.epilogue, place);
     int shift = 0;  // Of the next field.
     using Tile = typename Arithmetic::Sums[Rows][Width];
 

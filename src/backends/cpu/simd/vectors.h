@@ -208,8 +208,12 @@ TWITE_INLINE Vector fold_neighbours(Vector a, Vector b, const Combine& combine,
   constexpr int kApart = AcrossGroups ? 4 : 1;
   constexpr int kFirst[] = {AcrossGroups ? Lane / 4 * 8 + Lane % 4
                                          : Lane / 4 * 4 + Lane % 2 * 2 + Lane / 2 % 2 * kLanes...};
-  return combine(__builtin_shufflevector(a, b, kFirst[Lane]...),
-                 __builtin_shufflevector(a, b, (kFirst[Lane] + kApart)...));
+  // Only as floats does GCC shuffle two vectors in one instruction on x86.
+  const auto early = bit_cast<Floats>(a);
+  const auto late = bit_cast<Floats>(b);
+  return combine(
+      bit_cast<Vector>(__builtin_shufflevector(early, late, kFirst[Lane]...)),
+      bit_cast<Vector>(__builtin_shufflevector(early, late, (kFirst[Lane] + kApart)...)));
 }
 
 // Lane i combines all of vector i's lanes. Each round halves the lanes that one vector takes.

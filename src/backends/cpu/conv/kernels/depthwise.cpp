@@ -114,14 +114,15 @@ struct Tile {
                                       int64_t offset, int64_t pixel, int64_t channel) {
     const int64_t channels = job.geometry.channels;
     const auto fetch = [&](const void* start, int64_t skipped, int pixels) TWITE_INLINE_LAMBDA {
-      const uintptr_t share = bit_cast<uintptr_t>(start) + 4 * (skipped + pixels * (channels + channel));
+      const uintptr_t share =
+          bit_cast<uintptr_t>(start) + 4 * (skipped + pixels * (channels + channel));
       TWITE_UNROLL for (int i = 0; i < pixels * kLanes; i += 16) prefetch(share + 4 * i);
     };
     TWITE_UNROLL for (int line = Taps - Stride; line < (Rows - 1) * Stride + Taps; ++line) {
       fetch(table[line * kColumns + Taps / 2], offset, Pixels * Stride);
     }
     TWITE_UNROLL for (int row = 0; row < Rows; ++row)
-      fetch(job.epilogue.output, (pixel + row * job.geometry.x.output) * channels, Pixels);
+        fetch(job.epilogue.output, (pixel + row * job.geometry.x.output) * channels, Pixels);
   }
 
   // `tiles` follow one another along a row, and each has `count` pixels there.
@@ -133,7 +134,8 @@ struct Tile {
     const int64_t width = shape.x.output;
     const int64_t lanes = Partial ? channels : kLanes;
     const float* const* table_end = table + shape.y.taps * shape.x.taps / Taps * kColumns;
-    const bool streams = channels > kMostForeseenChannels && job.held_rows * shape.x.input * channels > kMostHeldFloats;
+    const bool streams = channels > kMostForeseenChannels &&
+                         job.held_rows * shape.x.input * channels > kMostHeldFloats;
     TilePlace<1> place = {pixel, count, {0}, static_cast<int>(channels), spread_of(shape.x)};
     for (; tiles > 0;
          --tiles, place.pixel += Pixels, offset += Pixels * shape.x.stride * channels) {

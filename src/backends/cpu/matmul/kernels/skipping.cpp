@@ -58,6 +58,8 @@ template <class Products, int Rows, int Width>
       reinterpret_cast<uintptr_t>(job.weights) + next_panel_offset(job, panel, panel_bytes);
 
   for (int first = 0; first < rows_taken; first += Rows) {
+    place.pixel = job.first_pixel + first;
+    fetch_results<Rows>(*job.epilogue, place);
     Floats sums[Rows][Width];
     for_tile<Rows, Width>(
         TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start(job, place.channel[n]); });
@@ -79,7 +81,6 @@ template <class Products, int Rows, int Width>
         packed += count * kStepWeights;
       }
     }
-    place.pixel = job.first_pixel + first;
     finish_floats<false>(sums, *job.epilogue, place);
   }
 }

@@ -97,7 +97,16 @@ void add_shorts(int16_t* output, const int16_t* a, const int16_t* b, int64_t cou
 
 template <Isa I>
 void split_shorts(uint8_t* high, uint8_t* low, const int16_t* input, int64_t count) {
-  for (int64_t i = 0; i < count; i += kLanes) {
+  // The compiler makes vectors of a whole block.
+  constexpr int kBlock = 4 * kLanes;
+  int64_t i = 0;
+  for (; i + kBlock <= count; i += kBlock) {
+    TWITE_INDEPENDENT for (int n = 0; n < kBlock; ++n) {
+      high[i + n] = static_cast<uint8_t>(input[i + n] >> 8);
+      low[i + n] = static_cast<uint8_t>(input[i + n] ^ 128);
+    }
+  }
+  for (; i < count; i += kLanes) {
     const Ints values = load_up_to(input + i, count - i);
     store_up_to(high + i, values >> 8, count - i);
     store_up_to(low + i, values ^ 128, count - i);

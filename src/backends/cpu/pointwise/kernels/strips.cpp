@@ -172,7 +172,7 @@ void repeat_elements(void* output, const void* values, int64_t count, int64_t ti
                              : width == 2 ? read<uint16_t>(from) * uint64_t{0x0001000100010001}
                                           : read<uint64_t>(from);
     TWITE_UNROLL_TWICE for (int64_t done = 0; done < times * width; done += sizeof(Longs))
-      write(to + done, Longs{} + pattern);
+        write(to + done, Longs{} + pattern);
   }
 }
 
