@@ -165,7 +165,6 @@ void LayerStep::fuse_reshapes(Builder& builder) {
 }
 
 void LayerStep::fuse_function(StripCall call) {
-  epilogue_.curve = Curve::kFunction;
   epilogue_.function = call.function;
   epilogue_.lowest = call.parameters.first;
 }

@@ -326,6 +326,10 @@ void Windows::multiply_stripe(MatrixJob job, const Stripe& stripe,
     }
     matrix_.multiply(job);
   }
+  if (!kHasFloats || stripe.first == stripe.end) return;
+  apply_function(*job.epilogue, job.first_pixel, job.row_count,
+                 layout_.panels[stripe.first].first_channel,
+                 layout_.panels[stripe.end - 1].end_channel);
 }
 
 }  // namespace twite::internal::cpu

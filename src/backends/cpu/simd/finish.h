@@ -58,12 +58,6 @@ TWITE_INLINE void apply_curve(Floats (&tile)[Rows][Width], const Epilogue& epilo
     for_tile<Rows, Width>(TWITE_TILE_STAGE { tile[m][n] = leak(tile[m][n], slopes(n)); });
   } else if (epilogue.curve == Curve::kHardSwish) {
     for_tile<Rows, Width>(TWITE_TILE_STAGE { tile[m][n] = hard_swish(tile[m][n]); });
-  } else if (epilogue.curve == Curve::kFunction) [[unlikely]] {
-    Floats held[Rows][Width];
-    auto* const lanes = reinterpret_cast<float*>(held);
-    for_tile<Rows, Width>(TWITE_TILE_STAGE { held[m][n] = tile[m][n]; });
-    epilogue.function(lanes, lanes, lanes, Rows * Width * kLanes, {epilogue.lowest});
-    for_tile<Rows, Width>(TWITE_TILE_STAGE { tile[m][n] = held[m][n]; });
   }
 }
 

@@ -242,10 +242,12 @@ template <Isa I>
 void convolve_depthwise(const DepthwiseJob& job, int64_t first, int64_t end, const float** table) {
   const RowKernels kernels = choose_kernels(job.geometry);
   const int64_t width = job.geometry.x.output;
-  int64_t row = first;
-  for (; kernels.pair != nullptr && row + kDepthwiseRows <= end; row += kDepthwiseRows)
-    kernels.pair(job, row, (row - first) * width, table);
-  for (; row < end; ++row) kernels.single(job, row, (row - first) * width, table);
+  for (int64_t row = first, rows = 0; row < end; row += rows) {
+    rows = kernels.pair != nullptr && row + kDepthwiseRows <= end ? kDepthwiseRows : 1;
+    const int64_t pixel = (row - first) * width;
+    (rows > 1 ? kernels.pair : kernels.single)(job, row, pixel, table);
+    apply_function(job.epilogue, pixel, rows * width, 0, job.epilogue.channels);
+  }
 }
 
 template void convolve_depthwise<kIsa>(const DepthwiseJob&, int64_t, int64_t, const float**);

@@ -122,6 +122,11 @@ TWITE_INLINE void finish_row(const WinogradJob& job, const OutputTile& output, i
   finish_floats<false>(sums, job.epilogue, {output.row_start(y), output.columns, {channel}, 0});
 }
 
+TWITE_INLINE void apply_function_to(const WinogradJob& job, const OutputTile& output) {
+  for (int y = 0; y < output.rows; ++y)
+    apply_function(job.epilogue, output.row_start(y), output.columns, 0, job.epilogue.channels);
+}
+
 }  // namespace
 }  // namespace twite::internal::cpu::TWITE_ISA
 
@@ -192,6 +197,7 @@ void transform_output(const WinogradJob& job, int64_t tile, Planes source) {
         [&](int y, const Floats(&row)[Side])
             TWITE_INLINE_LAMBDA { finish_row(job, output, y, at, row); });
   }
+  apply_function_to(job, output);
 }
 
 template <Isa I, int Side>
@@ -218,6 +224,7 @@ void finish_tile(const WinogradJob& job, int64_t tile, Planes source) {
       finish_row(job, output, y, at, row);
     }
   }
+  apply_function_to(job, output);
 }
 
 #define TWITE_INSTANTIATE(side)                                                    \
