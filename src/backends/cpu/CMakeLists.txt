@@ -45,8 +45,7 @@ endfunction()
 # These are long chains of operations, and on x86 GCC would leave one after another, where they fill
 # the processor's queues with what must wait.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set_source_files_properties(pointwise/kernels/strips.cpp attention/kernels/attention.cpp
-                              PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(pointwise/kernels/strips.cpp PROPERTIES COMPILE_OPTIONS
                               "-fschedule-insns;-fsched-pressure")
 endif()
 

@@ -18,10 +18,11 @@ using TaskResult = Result<std::unique_ptr<Task>>;
 // How many chunks to make of work that takes one core about `cycles`. A chunk must be worth handing
 // to another core, and each thread gets several, so that one that is held up delays little.
 inline int64_t count_chunks(double cycles, int threads) {
-  // With many threads, one that works alone must first fetch the data from all the others.
+  constexpr double kLeastSharedCycles = 12000;
+  // Among many threads, a large chunk must first fetch its data from several others.
   const double least_cycles = threads > 2 ? 2500 : 6000;
   constexpr int kChunksEach = 4;
-  if (threads == 1) return 1;
+  if (threads == 1 || cycles < kLeastSharedCycles) return 1;
   const auto worthwhile =
       static_cast<int64_t>(std::min<double>(cycles / least_cycles, kChunksEach * threads));
   return worthwhile > threads ? worthwhile / threads * threads : std::max<int64_t>(worthwhile, 1);

@@ -48,18 +48,20 @@ class QueryBlock {
         seen_(seen_by(job, first, end)),
         queries_(reinterpret_cast<Line*>(job.scratch)),
         results_(queries_ + job.key_size),
-        scores_(results_ + job.value_size) {}
+        scores_(results_ + round_up<int64_t>(job.value_size, kRows)) {}
 
   TWITE_INLINE void run() {
     read_queries();
     const KeyRange unmasked = unmasked_for(job_, first_, first_ + count_);
     for (int64_t key = seen_.first; key < seen_.end; key += kKeysAtOnce) {
       const int64_t keys = lesser(seen_.end - key, kKeysAtOnce);
-      score(key, keys);
+      Line highest;
+      score(key, keys, highest);
       const bool is_masked = key < unmasked.first || key + keys > unmasked.end;
-      for (int i = 0; is_masked && i < job_.mask_count; ++i) mask(job_.masks[i], key, keys);
+      for (int i = 0; is_masked && i < job_.mask_count; ++i)
+        mask(job_.masks[i], key, keys, highest);
       Line decay;
-      weigh(keys, decay);
+      weigh(keys, highest, decay);
       mix(key, keys, decay);
     }
     write_results();
@@ -95,44 +97,48 @@ class QueryBlock {
     }
   }
 
-  // Calls finish(row, sums) for each of `rows` rows of the matrix, times `depth` lines.
+  // Calls finish(first row, sums) for each tile of `rows` rows of the matrix, times `depth` lines.
+  // The last tile repeats the last row.
   template <class Finish>
-  TWITE_INLINE static void multiply(const HeadMatrix& matrix, int64_t rows, const Line* lines,
+  TWITE_INLINE static void multiply(HeadMatrix matrix, int64_t rows, const Line* lines,
                                     int64_t depth, const Finish& finish) {
+    ptrdiff_t offsets[kRows];
+    TWITE_UNROLL for (int m = 0; m < kRows; ++m) offsets[m] = m * matrix.row_step;
     for (int64_t row = 0; row < rows; row += kRows) {
-      const float* starts[kRows];
-      TWITE_UNROLL for (int m = 0; m < kRows; ++m) {
-        starts[m] = matrix.data + lesser(row + m, rows - 1) * matrix.row_step;
+      if (rows - row < kRows) [[unlikely]] {
+        TWITE_UNROLL for (int m = 1; m < kRows; ++m) {
+          if (row + m >= rows) offsets[m] = offsets[m - 1];
+        }
       }
       Tile sums;
       for_tile<kRows, Width>(TWITE_TILE_STAGE { sums[m][n] = Floats{}; });
       const Line* line = lines;
-      int64_t at = 0;
+      const float* column = matrix.data + row * matrix.row_step;
       do {
         Line factors;
         TWITE_UNROLL for (int n = 0; n < Width; ++n) factors[n] = in_register((*line)[n]);
         for_tile<kRows, Width>(TWITE_TILE_STAGE {
-          sums[m][n] = multiply_add(splat(starts[m][at]), factors[n], sums[m][n]);
+          sums[m][n] = multiply_add(splat(column[offsets[m]]), factors[n], sums[m][n]);
         });
-        at += matrix.column_step;
+        column += matrix.column_step;
       } while (++line != lines + depth);
-      TWITE_UNROLL for (int m = 0; m < kRows; ++m) {
-        if (m == 0 || row + m < rows) finish(row + m, sums[m]);
-      }
+      finish(row, sums);
     }
   }
 
-  [[gnu::noinline]] void score(int64_t key, int64_t keys) {
+  // Also gives each query's highest score.
+  [[gnu::noinline]] void score(int64_t key, int64_t keys, Line& highest) {
     HeadMatrix matrix = job_.keys;
     matrix.data += key * matrix.row_step;
-    multiply(matrix, keys, queries_, job_.key_size,
-             [&, scores = scores_](int64_t row, const Line& sums) TWITE_INLINE_LAMBDA {
-               TWITE_UNROLL for (int n = 0; n < Width; ++n) scores[row][n] = sums[n];
-               if (key == seen_.first) fetch_ahead(row);
-               if (first_ > 0) return;
-               fetch_row(job_.values, key + row, job_.value_size);
-               fetch_row(job_.keys, key + row + kKeysAtOnce, job_.key_size);
-             });
+    const bool fetches = key == seen_.first || first_ == 0;
+    TWITE_UNROLL for (Floats& each : highest) each = splat(-kInfinity);
+    multiply(
+        matrix, keys, queries_, job_.key_size,
+        [&, scores = scores_](int64_t row, const Tile& sums) TWITE_INLINE_LAMBDA {
+          for_tile<kRows, Width>(TWITE_TILE_STAGE { scores[row + m][n] = sums[m][n]; });
+          for_tile<kRows, Width>(TWITE_TILE_STAGE { highest[n] = max(sums[m][n], highest[n]); });
+          if (fetches) fetch_ahead(key, row);
+        });
   }
 
   // The layers before have pushed a head's rows out of L2, and they are too far apart for the
@@ -142,17 +148,25 @@ class QueryBlock {
     for (int64_t byte = 0; byte < 4 * size; byte += 64) prefetch(start + byte);
   }
 
-  TWITE_INLINE void fetch_ahead(int64_t row) const {
-    fetch_row(job_.queries, first_ + count_ + row, job_.key_size);
-    fetch_row(job_.result, first_ + row, job_.value_size);
+  [[gnu::noinline]] void fetch_ahead(int64_t key, int64_t first_row) const {
+    for (int64_t row = first_row; row < first_row + kRows; ++row) {
+      if (key == seen_.first && row < Width * kLanes) {
+        fetch_row(job_.queries, first_ + count_ + row, job_.key_size);
+        fetch_row(job_.result, first_ + row, job_.value_size);
+      }
+      if (first_ > 0) continue;
+      fetch_row(job_.values, key + row, job_.value_size);
+      fetch_row(job_.keys, key + row + kKeysAtOnce, job_.key_size);
+    }
   }
 
-  TWITE_INLINE void mask(ScoreMask mask, int64_t key, int64_t keys) {
+  TWITE_INLINE void mask(ScoreMask mask, int64_t key, int64_t keys, Line& highest) {
     const auto* const floats = static_cast<const float*>(mask.data) + (mask.fills ? 0 : key);
     const auto* const truths = static_cast<const uint8_t*>(mask.data) + key;
     TWITE_KEEP_ROLLED for (int n = 0; n < Width; ++n) {
       int64_t offsets[kLanes];
       for (int i = 0; i < kLanes; ++i) offsets[i] = mask.row_offsets[query_in(n * kLanes + i)];
+      Floats peak = splat(-kInfinity);
       for (int64_t k = 0; k < keys; k += kLanes) {
         const int64_t count = lesser<int64_t>(keys - k, kLanes);
         Floats columns[kLanes];
@@ -163,21 +177,17 @@ class QueryBlock {
         }
         Line* const scores = scores_ + k;
         for (int64_t i = 0; i < count; ++i)
-          scores[i][n] = apply_mask(mask, scores[i][n], columns[i]);
+          peak = max(scores[i][n] = apply_mask(mask, scores[i][n], columns[i]), peak);
       }
+      highest[n] = peak;
     }
   }
 
-  [[gnu::noinline]] void weigh(int64_t keys, Line& decay) {
+  [[gnu::noinline]] void weigh(int64_t keys, const Line& highest, Line& decay) {
     const float rate = rate_of(job_);
     Line* const scores = scores_;
     RunningSoftmax softmax[Width];
-    Line highest;
     Line sums = {};
-    TWITE_UNROLL for (int n = 0; n < Width; ++n) highest[n] = scores[0][n];
-    for (int64_t k = 1; k < keys; ++k) {
-      TWITE_UNROLL for (int n = 0; n < Width; ++n) highest[n] = max(scores[k][n], highest[n]);
-    }
     TWITE_UNROLL for (int n = 0; n < Width; ++n) {
       decay[n] = softmax_[n].raise_peak(highest[n], rate);
       softmax[n] = softmax_[n];
@@ -194,13 +204,14 @@ class QueryBlock {
   [[gnu::noinline]] void mix(int64_t key, int64_t keys, const Line& decay) {
     const HeadMatrix& values = job_.values;
     const bool is_first = key == seen_.first;
-    multiply(
-        {values.data + key * values.row_step, values.column_step, values.row_step}, job_.value_size,
-        scores_, keys, [&, results = results_](int64_t row, const Line& sums) TWITE_INLINE_LAMBDA {
-          TWITE_UNROLL for (int n = 0; n < Width; ++n) {
-            results[row][n] = is_first ? sums[n] : multiply_add(results[row][n], decay[n], sums[n]);
-          }
-        });
+    multiply({values.data + key * values.row_step, values.column_step, values.row_step},
+             job_.value_size, scores_, keys,
+             [&, results = results_](int64_t row, const Tile& sums) TWITE_INLINE_LAMBDA {
+               for_tile<kRows, Width>(TWITE_TILE_STAGE {
+                 Floats& result = results[row + m][n];
+                 result = is_first ? sums[m][n] : multiply_add(result, decay[n], sums[m][n]);
+               });
+             });
   }
 
   TWITE_INLINE void write_results() {

@@ -57,7 +57,9 @@ inline constexpr int64_t kKeysForFew = 1024;
 }
 
 constexpr int64_t attention_scratch(const IsaTraits& traits, int64_t key_size, int64_t value_size) {
-  const int64_t in_lanes = most_queries_at_once(traits) * (key_size + value_size + kKeysAtOnce);
+  constexpr int kTallestTile = 8;
+  const int64_t in_lanes =
+      most_queries_at_once(traits) * (key_size + value_size + kTallestTile + kKeysAtOnce);
   const int64_t few = kFewQueries * (key_size + 2 * (value_size + traits.lanes) + kKeysForFew);
   return in_lanes > few ? in_lanes : few;
 }
