@@ -17,10 +17,13 @@ struct IsaList {};
 // The first runs on any processor of the architecture.
 #if defined(__x86_64__)
 using BuiltIsas = IsaList<Isa::kPortable, Isa::kAvx2, Isa::kAvxVnni, Isa::kAvx512>;
+inline constexpr bool kIsOnX86 = true;
 #elif defined(__aarch64__)
 using BuiltIsas = IsaList<Isa::kNeon, Isa::kNeonDot, Isa::kNeonI8mm>;
+inline constexpr bool kIsOnX86 = false;
 #else
 using BuiltIsas = IsaList<Isa::kPortable>;
+inline constexpr bool kIsOnX86 = false;
 #endif
 
 template <Isa First, Isa... Others>
@@ -28,13 +31,7 @@ constexpr Isa first_of(IsaList<First, Others...> /*sets*/) {
   return First;
 }
 
-template <Isa... Sets>
-constexpr bool has_isa(Isa isa, IsaList<Sets...> /*sets*/) {
-  return ((isa == Sets) || ...);
-}
-
 inline constexpr Isa kLeastIsa = first_of(BuiltIsas());
-inline constexpr bool kIsOnX86 = has_isa(Isa::kAvx2, BuiltIsas());
 
 // What a kernel asks of an instruction set. Sets that are alike in that share one copy of it.
 enum class Needs : uint8_t {

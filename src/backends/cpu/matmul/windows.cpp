@@ -60,7 +60,8 @@ int64_t rows_in_block(const MatrixLayout& layout, int64_t rows) {
 // Writes the addresses of `count` windows, in pairs of pairs, and so up to three more.
 constexpr int kSpareWindows = 3;
 
-void space_evenly(const void** windows, int64_t count, const std::byte* first, int64_t step) {
+[[gnu::noinline]] void space_evenly(const void** windows, int64_t count, const std::byte* first,
+                                    int64_t step) {
   using Pair [[gnu::vector_size(2 * sizeof(void*))]] = uintptr_t;
   const auto apart = static_cast<uintptr_t>(step);
   Pair pair = Pair{0, apart} + reinterpret_cast<uintptr_t>(first);
@@ -69,17 +70,6 @@ void space_evenly(const void** windows, int64_t count, const std::byte* first, i
     std::memcpy(static_cast<void*>(windows + i), &pair, sizeof pair);
     std::memcpy(static_cast<void*>(windows + i + 2), &later, sizeof later);
   }
-}
-
-// For `count` pixels of a layer whose window is one pixel. They may be written to `room`.
-const RowCoding* find_codings(RowCoding* room, const Windows::Input& input, int64_t first,
-                              int64_t count) {
-  if (input.pixels_each == 1) return input.codings + first;
-  for (int64_t done = 0, alike = 0; done < count; done += alike) {
-    alike = std::min(count - done, input.pixels_each - (first + done) % input.pixels_each);
-    std::fill_n(room + done, alike, input.codings[(first + done) / input.pixels_each]);
-  }
-  return room;
 }
 
 }  // namespace
@@ -263,6 +253,22 @@ void Windows::find_windows_in_place(const void** windows, const Input& input, co
   }
 }
 
+const RowCoding* Windows::codings_of(const Windows& windows, const Input& input, const Band& block,
+                                     RowCoding* room) {
+  const auto [image, first, end] = block;
+  const int64_t each = input.pixels_each;
+  if (!windows.is_flat_) {
+    std::fill_n(room, end - first, input.codings[image]);
+    return room;
+  }
+  if (each == 1) return input.codings + first;
+  for (int64_t pixel = first, alike = 0; pixel < end; pixel += alike) {
+    alike = std::min(end - pixel, each - pixel % each);
+    std::fill_n(room + (pixel - first), alike, input.codings[pixel / each]);
+  }
+  return room;
+}
+
 void Windows::multiply(const Input& input, const Band& band, const Stripe& stripe,
                        const Epilogue& epilogue, std::byte* scratch) const {
   const int64_t row_step = shape_.y.stride * width_ * pixel_bytes_;
@@ -276,9 +282,6 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   RowCoding codings[kRowBlock];
   MatrixJob job = layout_.job(matrix_.panels, matrix_.bias);
   job.rows = rows;
-  job.row_codings = codings;
-  if (input.codings != nullptr && !is_flat_)
-    std::fill_n(codings, kRowBlock, input.codings[band.image]);
   job.weight_scales = matrix_.terms.scales;
   job.block_scales = matrix_.terms.block_scales;
   job.scales_are_halves = matrix_.terms.scales_are_halves;
@@ -291,8 +294,10 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   const int64_t pixels = band.end - band.first;
   for (job.first_pixel = 0; job.first_pixel < pixels; job.first_pixel += job.row_count) {
     job.row_count = static_cast<int>(rows_in_block(layout_, pixels - job.first_pixel));
-    if (input.codings != nullptr && is_flat_)
-      job.row_codings = find_codings(codings, input, band.first + job.first_pixel, job.row_count);
+    const int64_t first = band.first + job.first_pixel;
+    const Band block = {band.image, first, first + job.row_count};
+    if (input.find_codings != nullptr)
+      job.row_codings = input.find_codings(*this, input, block, codings);
     if (is_in_place) {
       find_windows_in_place(rows, input, band, job, scratch);
     } else if (is_flat_) {

@@ -23,11 +23,23 @@ class Windows {
     int64_t end;
   };
 
-  // Floats that were quantized as the layer ran have a coding for each `pixels_each`.
   struct Input {
+    Input(const std::byte* data) : data(data) {}
+
+    // Floats that were quantized as the layer ran have a coding for each `pixels_each`.
+    Input(const std::byte* data, const RowCoding* codings, int64_t pixels_each = 1)
+        : data(data),
+          codings(codings),
+          pixels_each(pixels_each),
+          find_codings(codings != nullptr ? codings_of : nullptr) {}
+
     const std::byte* data;
     const RowCoding* codings = nullptr;
     int64_t pixels_each = 1;
+
+    // A build that has no codings leaves this out.
+    const RowCoding* (*find_codings)(const Windows&, const Input&, const Band&,
+                                     RowCoding*) = nullptr;
   };
 
   // Some of the panels.
@@ -60,6 +72,10 @@ class Windows {
     int64_t first = 0;
     int64_t end = 0;
   };
+
+  // For each of a block's pixels. They may be written to `room`.
+  static const RowCoding* codings_of(const Windows& windows, const Input& input, const Band& block,
+                                     RowCoding* room);
 
   void list_runs(int64_t width);
   bool is_staged(const Band& band) const;

@@ -140,7 +140,7 @@ TWITE_INLINE void dot_twice(Ints (&sums)[2], __m256i activations, const __m256i 
 
 #endif
 
-TWITE_INLINE __m256i splat_group(const DotElement* from) {
+TWITE_INLINE __m256i splat_group(const void* from) {
   return _mm256_set1_epi32(read<int32_t>(from));
 }
 

@@ -212,6 +212,14 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
   }
 }
 
+// Repeats the last of `count` rows.
+template <int Rows>
+TWITE_INLINE const void* const* fill_tile(const void* (&tile)[Rows], const void* const* rows,
+                                          int count) {
+  TWITE_KEEP_ROLLED for (int m = 0; m < Rows; ++m) tile[m] = rows[lesser(m, count - 1)];
+  return tile;
+}
+
 template <int Width, bool Partial, class Arithmetic>
 TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& job,
                                 const Panel& panel) {
@@ -237,7 +245,7 @@ TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& j
   }
   if (left == 0) return;
   const void* last[kRows];
-  TWITE_KEEP_ROLLED for (int m = 0; m < kRows; ++m) last[m] = job.rows[whole + lesser(m, left - 1)];
+  fill_tile(last, job.rows + whole, left);
   if (left > kHalf) {
     multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, last, whole, left);
   } else if (left > kFew) {
@@ -261,10 +269,13 @@ template <class Arithmetic>
   for (int row = 0; row < job.row_count; row += kRows) {
     const TilePlace<1> place = {
         job.first_pixel + row, lesser(kRows, job.row_count - row), {panel.first_channel}, channels};
+    const void* last[kRows];
+    const void* const* const addresses =
+        place.rows == kRows ? job.rows + row : fill_tile(last, job.rows + row, place.rows);
     const Element* rows[kRows];
     Sums totals[kRows][1];
     for_tile<kRows, 1>(TWITE_TILE_STAGE {
-      rows[m] = static_cast<const Element*>(job.rows[row + lesser(m, place.rows - 1)]);
+      rows[m] = static_cast<const Element*>(addresses[m]);
       totals[m][n] = Arithmetic::start(job, panel.first_channel);
     });
     const auto* packed =

@@ -1,6 +1,7 @@
 #include "backends/cpu/matmul/kernels/half_matrix.h"
 
 #include "backends/cpu/simd/finish.h"
+#include "backends/cpu/simd/matrix_tiles.h"
 
 // The one instruction is written out, so that the rest of this set's kernels need not have it.
 #if defined(__aarch64__)
@@ -32,10 +33,9 @@ class HalfTile {
  public:
   TWITE_HALF_FUNCTION [[gnu::noinline]] static void multiply(const MatrixJob& job,
                                                              const Panel& panel, int first) {
-    TilePlace<Width> place = {job.first_pixel + first, lesser(job.row_count - first, Rows)};
-    TWITE_UNROLL for (int n = 0; n < Width; ++n) place.channel[n] =
-        panel.first_channel + n * kLanes;
-    place.channel[Width - 1] = panel.end_channel - kLanes;
+    TilePlace<Width> place = place_of<Width>(panel, /*overlaps=*/true);
+    place.pixel = job.first_pixel + first;
+    place.rows = lesser(job.row_count - first, Rows);
     const uint16_t* rows[Rows];
     TWITE_UNROLL for (int m = 0; m < Rows; ++m) {
       rows[m] = static_cast<const uint16_t*>(job.rows[first + lesser(m, place.rows - 1)]);

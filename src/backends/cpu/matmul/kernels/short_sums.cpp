@@ -50,16 +50,14 @@ TWITE_INLINE __m256i weights_in_register(const __m256i* packed) {
   return bit_cast<__m256i>(in_register(read<Floats>(packed)));
 }
 
-TWITE_INLINE __m256i splat_quad(const void* from) { return _mm256_set1_epi32(read<int32_t>(from)); }
-
 template <bool Centred, int Rows, int Width>
 TWITE_INLINE void add_in_fours(Ints (&sums)[Rows][Width], const int8_t* inputs,
                                const __m256i* packed) {
   __m256i weights[2 * Width];
   TWITE_UNROLL for (int i = 0; i < 2 * Width; ++i) weights[i] = weights_in_register(packed + i);
   TWITE_UNROLL for (int m = 0; m < Rows; ++m, inputs += kGroupDepth) {
-    const __m256i first = splat_quad(inputs);
-    const __m256i second = splat_quad(inputs + kQuad);
+    const __m256i first = splat_group(inputs);
+    const __m256i second = splat_group(inputs + kQuad);
     __m256i shorts[Width];
     TWITE_UNROLL for (int n = 0; n < Width; ++n) {
       shorts[n] = multiply_pairs<Centred>(weights[n], first);
@@ -76,7 +74,7 @@ TWITE_INLINE void add_in_twos(Ints (&sums)[Rows][Width], const int8_t* inputs,
     __m256i weights[Width];
     TWITE_UNROLL for (int n = 0; n < Width; ++n) weights[n] = weights_in_register(packed + n);
     TWITE_UNROLL for (int m = 0; m < Rows; ++m) {
-      const __m256i quad = splat_quad(inputs + m * kGroupDepth);
+      const __m256i quad = splat_group(inputs + m * kGroupDepth);
       __m256i shorts[Width];
       TWITE_UNROLL for (int n = 0; n < Width; ++n) shorts[n] =
           multiply_pairs<Centred>(weights[n], quad);
@@ -95,7 +93,7 @@ TWITE_INLINE void add_words(Ints (&sums)[Rows][Width], const int16_t* words,
         weights[n] = widen_weights<Centred>(read<__m256i>(packed + n), odd != 0);
       }
       TWITE_UNROLL for (int m = 0; m < Rows; ++m) {
-        const __m256i pair = splat_quad(words + odd * kGroupBytes / 2 + m * kQuad + half * 2);
+        const __m256i pair = splat_group(words + odd * kGroupBytes / 2 + m * kQuad + half * 2);
         if constexpr (Width == 2) {
           dot_twice(sums[m], pair, weights);
         } else {
