@@ -12,6 +12,7 @@ constexpr int kQuad = kGroupDepth / 2;  // The elements that a lane takes at onc
 
 using Shorts [[gnu::vector_size(sizeof(__m256i))]] = int16_t;
 constexpr Shorts kOnes = Shorts{} + 1;
+constexpr Shorts kLowBytes = Shorts{} + 255;
 
 // The order of these is fixed, as in dot(), so that the sums stay in their registers.
 template <bool Centred>
@@ -25,8 +26,9 @@ TWITE_INLINE __m256i multiply_pairs(__m256i weights, __m256i inputs) {
 
 template <bool Centred>
 TWITE_INLINE __m256i widen_weights(__m256i bytes, bool are_odd) {
-  if (Centred) return are_odd ? _mm256_srli_epi16(bytes, 8) : bytes & _mm256_set1_epi16(255);
-  return are_odd ? _mm256_srai_epi16(bytes, 8) : _mm256_maddubs_epi16(_mm256_set1_epi16(1), bytes);
+  const auto other = bit_cast<__m256i>(*unforeseen(Centred ? &kLowBytes : &kOnes));
+  if (Centred) return are_odd ? _mm256_srli_epi16(bytes, 8) : bytes & other;
+  return are_odd ? _mm256_srai_epi16(bytes, 8) : _mm256_maddubs_epi16(other, bytes);
 }
 
 TWITE_INLINE __m256i add_shorts(__m256i a, __m256i b) {
@@ -34,12 +36,13 @@ TWITE_INLINE __m256i add_shorts(__m256i a, __m256i b) {
   return a;
 }
 
-// A full tile has no register left for the ones.
+// A full tile has no register left for the ones, so they may stay in memory.
 template <bool IsFull = false, int Width>
-TWITE_INLINE void add_widened(Ints (&sums)[Width], __m256i (&shorts)[Width]) {
+TWITE_INLINE void add_widened(Ints (&sums)[Width], __m256i (&shorts)[Width],
+                              const Shorts& ones = kOnes) {
   TWITE_UNROLL for (__m256i& each : shorts) {
-    if constexpr (IsFull) __asm__ volatile("vpmaddwd %1, %0, %0" : "+x"(each) : "m"(kOnes));
-    if constexpr (!IsFull) __asm__ volatile("vpmaddwd %1, %0, %0" : "+x"(each) : "x"(kOnes));
+    if constexpr (IsFull) __asm__ volatile("vpmaddwd %1, %0, %0" : "+x"(each) : "m"(ones));
+    if constexpr (!IsFull) __asm__ volatile("vpmaddwd %1, %0, %0" : "+x"(each) : "x"(ones));
   }
   TWITE_UNROLL for (int n = 0; n < Width; ++n) {
     __asm__ volatile("vpaddd %1, %0, %0" : "+x"(sums[n]) : "x"(shorts[n]));
@@ -56,11 +59,13 @@ TWITE_INLINE void add_in_fours(Ints (&sums)[Rows][Width], const int8_t* inputs,
   __m256i weights[2 * Width];
   TWITE_UNROLL for (int i = 0; i < 2 * Width; ++i) weights[i] = weights_in_register(packed + i);
   TWITE_UNROLL for (int m = 0; m < Rows; ++m, inputs += kGroupDepth) {
+    // In this order, a full tile's sums all keep their registers.
     const __m256i first = splat_group(inputs);
-    const __m256i second = splat_group(inputs + kQuad);
     __m256i shorts[Width];
+    TWITE_UNROLL for (int n = 0; n < Width; ++n) shorts[n] =
+        multiply_pairs<Centred>(weights[n], first);
+    const __m256i second = splat_group(inputs + kQuad);
     TWITE_UNROLL for (int n = 0; n < Width; ++n) {
-      shorts[n] = multiply_pairs<Centred>(weights[n], first);
       shorts[n] = add_shorts(shorts[n], multiply_pairs<Centred>(weights[Width + n], second));
     }
     add_widened<Rows == kGroupRows && Width == 2>(sums[m], shorts);
@@ -70,6 +75,7 @@ TWITE_INLINE void add_in_fours(Ints (&sums)[Rows][Width], const int8_t* inputs,
 template <bool Centred, int Rows, int Width>
 TWITE_INLINE void add_in_twos(Ints (&sums)[Rows][Width], const int8_t* inputs,
                               const __m256i* packed) {
+  const Shorts ones = *unforeseen(&kOnes);  // Or they would take a register from the other grades.
   TWITE_UNROLL for (int half = 0; half < 2; ++half, inputs += kQuad, packed += Width) {
     __m256i weights[Width];
     TWITE_UNROLL for (int n = 0; n < Width; ++n) weights[n] = weights_in_register(packed + n);
@@ -78,7 +84,7 @@ TWITE_INLINE void add_in_twos(Ints (&sums)[Rows][Width], const int8_t* inputs,
       __m256i shorts[Width];
       TWITE_UNROLL for (int n = 0; n < Width; ++n) shorts[n] =
           multiply_pairs<Centred>(weights[n], quad);
-      add_widened(sums[m], shorts);
+      add_widened(sums[m], shorts, ones);
     }
   }
 }
