@@ -137,10 +137,12 @@ class ByteRowsStep final : public RowFunctionStep {
     Decoding decoding = decoding_;
     int64_t sum = 0;
     if constexpr (F == RowFunction::kL2Normalization) {
+#pragma GCC unroll 4
       for (const uint8_t byte : row) sum += terms_[byte];
       decoding.scale = 1 / std::sqrt(static_cast<float>(std::max<int64_t>(sum, 1)));
     } else {
       const int peak = largest_byte(row, static_cast<uint8_t>(decoding.flip));
+#pragma GCC unroll 4
       for (const uint8_t byte : row) sum += terms_[peak - (byte ^ decoding.flip)];
       decoding.offset =
           static_cast<float>(peak) + quick_log(static_cast<float>(sum) * 0x1p-30F) / decoding.scale;

@@ -109,15 +109,14 @@ void reduce_columns(void* output, const void* input, int64_t length, int64_t str
   // A block of rows is swept once for each vector of columns, so it must stay in L1.
   constexpr int64_t kBlockRows = 32;
   constexpr int64_t kBlockVectors = 16;
+  const int64_t roomy = length - (stride >= kLanes ? 1 : kLanes);  // Rows with a vector after them.
   for (int64_t first = 0; first < width; first += kBlockVectors * kLanes) {
     const int64_t columns = lesser(width - first, kBlockVectors * kLanes);
     typename Reduce::Total totals[kBlockVectors];
     for (int64_t row = 0; row < length; row += kBlockRows) {
       const T* block = static_cast<const T*>(input) + row * stride + first;
       const int64_t rows = lesser(length - row, kBlockRows);
-      // Lanes past the last column are never stored, so they may read on into later rows.
-      const bool has_room = row + rows + kLanes <= length;
-      const int64_t vectors = (columns + (has_room ? kLanes - 1 : 0)) / kLanes;
+      const int64_t vectors = columns / kLanes;
       int64_t n = 0;
       // Floats soon outgrow L2, and then must be read in their order.
       if constexpr (Reduce::kIsFloat) {
@@ -125,17 +124,16 @@ void reduce_columns(void* output, const void* input, int64_t length, int64_t str
           Reduce::over_four(totals + n, block + n * kLanes, rows, stride);
         }
       }
-      for (; n < vectors; ++n) {
-        totals[n].take(Reduce::over(block + n * kLanes, rows, stride));
+      for (; n * kLanes < columns; ++n) {
+        // Lanes past the last column are never stored, so they may read on into later rows.
+        const int64_t whole = n < vectors ? rows : lesser(greater<int64_t>(roomy - row, 0), rows);
+        auto part = Reduce::over(block + n * kLanes, whole, stride);
+        TWITE_KEEP_ROLLED for (int64_t i = whole; i < rows; ++i) {
+          part = Reduce::combine(part, load_first(block + n * kLanes + i * stride,
+                                                  static_cast<int>(columns % kLanes)));
+        }
+        totals[n].take(part);
       }
-      const int64_t at = vectors * kLanes;
-      if (at >= columns) continue;
-      auto last = Reduce::identity();
-      TWITE_KEEP_ROLLED for (int64_t i = 0; i < rows; ++i) {
-        last = Reduce::combine(last,
-                               load_first(block + at + i * stride, static_cast<int>(columns - at)));
-      }
-      totals[vectors].take(last);
     }
     for (int64_t at = 0; at < columns; at += kLanes) {
       store_up_to(static_cast<typename Reduce::Output*>(output) + first + at,
