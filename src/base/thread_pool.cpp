@@ -8,6 +8,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <ctime>
 #include <mutex>
 #include <tuple>
 #include <vector>
@@ -85,6 +86,7 @@ class ThreadPool::Crew {
       // A worker that cannot start only leaves more to the others.
       worker.started = pthread_create(&worker.handle, nullptr, start, &worker) == 0;
     }
+    let_workers_settle();
   }
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
@@ -128,6 +130,18 @@ class ThreadPool::Crew {
     return nullptr;
   }
 
+  // Linux may start a thread on its parent's core, and leave it there for many milliseconds. It
+  // looks for an idle core whenever it wakes one, so workers begin asleep, and get a moment to do
+  // so.
+  void let_workers_settle() const {
+#if defined(__linux__)
+    constexpr int kMostNaps = 8;
+    constexpr timespec kNap = {0, 20'000};
+    for (int naps = 0; naps < kMostNaps && arrived_.load() < workers_.size(); ++naps)
+      nanosleep(&kNap, nullptr);
+#endif
+  }
+
   void announce() {
     announcements_.fetch_add(1);
     if (!anyone_asleep_.load() || was_forked()) return;
@@ -143,8 +157,9 @@ class ThreadPool::Crew {
     FloatMode mode;
     uint32_t seen = 0;
     const auto announced = [&] { return announcements_.load() != seen; };
-    while (true) {
-      if (!spin_until(announced, kTimeBeforeYielding)) {
+    arrived_.fetch_add(1);
+    for (bool is_new = true;; is_new = false) {
+      if (is_new || !spin_until(announced, kTimeBeforeYielding)) {
         std::unique_lock lock(mutex_);
         wake_.wait(lock, [&] {
           anyone_asleep_.store(true);
@@ -179,6 +194,7 @@ class ThreadPool::Crew {
   std::vector<Worker> workers_;
   const uint64_t cores_;  // For the workers. The caller's are the application's to set.
   const pid_t process_ = getpid();
+  std::atomic<size_t> arrived_{0};
   std::mutex mutex_;
   std::condition_variable wake_;
 

@@ -164,9 +164,10 @@ TEST(LargeLayers, MatchReference) {
 TEST(LargeLayers, ArePackedAlikeOnSeveralThreads) {
   for (const DataType type : {DataType::kFloat32, DataType::kInt8, DataType::kUint8}) {
     GraphBuilder builder;
-    const TensorId image = builder.input(random_kind(builder.random, type), {1, 2, 2, 1000});
+    const int depth = type == DataType::kFloat32 ? 1300 : 3500;  // Together, over 4 MiB.
+    const TensorId image = builder.input(random_kind(builder.random, type), {1, 2, 2, depth});
     for (const int channels : {700, 3, 450, 70}) {
-      builder.output(add_convolution(builder, image, {channels, 1, 1, 1000},
+      builder.output(add_convolution(builder, image, {channels, 1, 1, depth},
                                      {Padding::kSame, {1}, {1}},
                                      type == DataType::kFloat32 && channels < 500));
     }

@@ -13,7 +13,7 @@ namespace twite::internal::cpu {
 namespace {
 
 // Fewer weights are packed in the time that it takes to start a thread.
-constexpr size_t kLeastSharedBytes = 1 << 20;
+constexpr size_t kLeastSharedBytes = 4 << 20;
 
 struct CpuRecipe final : Recipe {
   explicit CpuRecipe(std::vector<Candidate> candidates) : candidates(std::move(candidates)) {}
