@@ -11,7 +11,6 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 LEAST_SHARE = 0.85
@@ -68,10 +67,6 @@ def functions(path: Path) -> Iterator[tuple[str, list[tuple[int, str]]]]:
         yield name, [(int(address, 16), " ".join(text.split())) for address, text in lines]
 
 
-def is_branch(instruction: str) -> bool:
-    return bool(re.match(r"(b|b\.\w+|bl|ret|[ct]bn?z)( |$)", instruction))
-
-
 def innermost_loops(code: list[tuple[int, str]]) -> Iterator[list[str]]:
     """Stretches that end by branching to their own start, and have no other branch."""
     for end, text in code:
@@ -79,16 +74,8 @@ def innermost_loops(code: list[tuple[int, str]]) -> Iterator[list[str]]:
         if not branch:
             continue
         body = [line for address, line in code if int(branch[1], 16) <= address < end]
-        if body and not any(map(is_branch, body)):
+        if body and not any(re.match(r"(b|b\.\w+|bl|ret|[ct]bn?z)( |$)", line) for line in body):
             yield [*body, text.replace(f"0x{branch[1]}", ".")]
-
-
-def straight_stretches(code: list[tuple[int, str]]) -> Iterator[list[str]]:
-    """From the first multiply to the last, between each two branches."""
-    for _, group in groupby((line for _, line in code), key=is_branch):
-        lines = list(group)
-        if places := [at for at, line in enumerate(lines) if line.split()[0] in PRODUCTS]:
-            yield lines[places[0] : places[-1] + 1]
 
 
 def find_loops(path: Path, tier: str, kernel: str) -> list[Loop]:
@@ -98,10 +85,7 @@ def find_loops(path: Path, tier: str, kernel: str) -> list[Loop]:
         if KERNELS[kernel] not in name or "true>::" in name:
             continue
         arguments = re.findall(r"(?:<|, )(\d+)(?=[,>])", name)
-        # A float depthwise tile of two rows is unrolled whole.
-        is_unrolled = kernel == "depthwise" and arguments[3] == "2"
-        bodies = straight_stretches(code) if is_unrolled else innermost_loops(code)
-        found = [Loop(tier, kernel, tuple(map(int, arguments)), body) for body in bodies]
+        found = [Loop(tier, kernel, tuple(map(int, arguments)), it) for it in innermost_loops(code)]
         if not any(loop.multiplies for loop in found):
             sys.exit(f"{path}: no simple loop of multiplies in {name}")
         loops.append(max(found, key=lambda loop: loop.products))

@@ -14,7 +14,7 @@ class FloatDepthwiseStep : public DepthwiseStep {
  public:
   FloatDepthwiseStep(Isa isa, const Graph& graph, const Node& node)
       : DepthwiseStep(graph, node), isa_(isa_for_floats(isa, filter_[3], 1)) {
-    if (reach == filter_[2]) rows_at_once = kDepthwiseRows;
+    if (reach == filter_[2]) rows_at_once = tallest_depthwise_tile(traits_of(isa_));
   }
 
   Status build(Builder& builder, const Node& node) {

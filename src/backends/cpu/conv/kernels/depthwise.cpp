@@ -5,6 +5,8 @@
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
 
+constexpr int kTallestTile = tallest_depthwise_tile(kTraits);
+
 // With more, a tile's reads jump too far for the processor to foresee.
 constexpr int64_t kMostForeseenChannels = 32;
 
@@ -61,7 +63,7 @@ struct Tile {
     const auto is_held = [&](int row) TWITE_INLINE_LAMBDA {
       return Rows * (Pixels + Taps) < kTraits.registers || row == 0 || !reads(0);
     };
-    weights = unforeseen(weights);
+    if (Rows > 1) weights = unforeseen(weights);
     Floats held[Rows][Taps];
     for_tile<Rows, Taps>(TWITE_TILE_STAGE {
       if (reads(m) && is_held(m)) held[m][n] = load(weight_of(m, n));
@@ -129,7 +131,7 @@ struct Tile {
   [[gnu::noinline]] static void compute(const DepthwiseJob& job, const float* const* table,
                                         int64_t offset, int64_t pixel, int count, int64_t tiles) {
     const Geometry& shape = job.geometry;
-    const Epilogue epilogue = job.epilogue;
+    const Epilogue& epilogue = job.epilogue;
     const int64_t channels = shape.channels;
     const int64_t width = shape.x.output;
     const int64_t lanes = Partial ? channels : kLanes;
@@ -211,9 +213,11 @@ TWITE_INLINE RowKernels choose_tiles(const Geometry& shape) {
   };
   RowKernels kernels = {cost(4) < cost(8) ? Tile<Taps, Stride, 4>::run
                                           : Tile<Taps, Stride, kWidestDepthwiseTile>::run};
-  if constexpr (Taps > 1) {
+  if constexpr (kTallestTile == 1) {
+    if (cost(7) <= cost(4) && cost(7) < cost(8)) kernels.single = Tile<Taps, Stride, 7>::run;
+  } else if constexpr (Taps > 1) {
     if (shape.y.taps == Taps && shape.y.stride == Stride && shape.y.dilation * x.dilation == 1)
-      kernels.pair = Tile<Taps, Stride, 4, kDepthwiseRows>::run;
+      kernels.pair = Tile<Taps, Stride, 4, kTallestTile>::run;
   }
   return kernels;
 }
@@ -243,7 +247,7 @@ void convolve_depthwise(const DepthwiseJob& job, int64_t first, int64_t end, con
   const RowKernels kernels = choose_kernels(job.geometry);
   const int64_t width = job.geometry.x.output;
   for (int64_t row = first, rows = 0; row < end; row += rows) {
-    rows = kernels.pair != nullptr && row + kDepthwiseRows <= end ? kDepthwiseRows : 1;
+    rows = kernels.pair != nullptr && row + kTallestTile <= end ? kTallestTile : 1;
     const int64_t pixel = (row - first) * width;
     (rows > 1 ? kernels.pair : kernels.single)(job, row, pixel, table);
     apply_function(job.epilogue, pixel, rows * width, 0, job.epilogue.channels);

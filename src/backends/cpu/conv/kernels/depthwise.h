@@ -15,8 +15,11 @@ namespace twite::internal::cpu {
 
 inline constexpr int kWidestDepthwiseTile = 8;
 
-// Square filters of 3 and 5 take this many rows of output at once, which share their inputs.
-inline constexpr int kDepthwiseRows = 2;
+// Square filters of 3 and 5 take this many rows of output at once, which share their inputs. Narrow
+// vectors ask too little of the caches to gain by it.
+[[gnu::always_inline]] constexpr int tallest_depthwise_tile(const IsaTraits& traits) {
+  return traits.lanes > 4 ? 2 : 1;
+}
 
 struct DepthwiseJob {
   Geometry geometry;
