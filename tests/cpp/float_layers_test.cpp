@@ -148,6 +148,24 @@ TEST(HybridLayers, QuantizeLargeImagesInParts) {
   }
 }
 
+// An odd row is left for each width of tile, and the last image is large enough to be fetched
+// ahead.
+TEST(FloatDepthwise, TakesRowsInPairsAndAlone) {
+  for (const int taps : {3, 5}) {
+    for (const int stride : {1, 2}) {
+      for (const Shape& image : {Shape{2, 5, 4 * stride, 21}, Shape{1, 5, 7 * stride, 16},
+                                 Shape{1, 9, 24 * stride, 19}, Shape{1, 5, 60, 448}}) {
+        GraphBuilder builder;
+        builder.output(builder.node_with(
+            kDepthwiseConv2D,
+            {builder.input({}, image), builder.constant(kSmall, {1, taps, taps, image[3]})}, {},
+            ConvAttributes{Padding::kSame, {stride}, {stride}}));
+        expect_match(builder);
+      }
+    }
+  }
+}
+
 TEST(HybridDepthwise, AddsItsOwnInputUnrounded) {
   GraphBuilder builder;
   const TensorId image = builder.input({}, {2, 9, 9, 20});
@@ -156,6 +174,19 @@ TEST(HybridDepthwise, AddsItsOwnInputUnrounded) {
                                           ConvAttributes{Padding::kSame, {1}, {1}});
   builder.output(builder.node(kAdd, {sums, image}));
   EXPECT_TRUE(expect_match(builder)[0].kernel.starts_with("float32 hybrid depthwise 3x3"));
+}
+
+TEST(HalfWeights, MeetAnyFewRows) {
+  for (int rows = 1; rows <= 8; ++rows) {
+    GraphBuilder builder(rows);
+    std::vector<Float16> halves(size_t{88} * 200);
+    for (Float16& half : halves) half = Float16(builder.random.real(-0.1F, 0.1F));
+    const TensorId weights =
+        builder.node(kDequantize, {builder.constant({kFloat16}, {88, 200}, bytes_of(halves))});
+    builder.output(builder.node_with(kFullyConnected, {builder.input({}, {rows, 200}), weights}, {},
+                                     FullyConnectedAttributes{}));
+    expect_match(builder);
+  }
 }
 
 TEST(HalfWeights, ArePackedAsTheirFloatsWouldBe) {
