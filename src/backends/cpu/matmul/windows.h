@@ -83,7 +83,7 @@ class Windows {
   void stage_columns(const Input& input, const Band& band, Columns padded, std::byte* to,
                      int64_t width) const;
   void find_windows_in_place(const void** windows, const Input& input, const Band& band,
-                             const MatrixJob& job, const std::byte* sides) const;
+                             const Band& block, const std::byte* sides) const;
   void copy_pixels(std::byte* to, const std::byte* input, int64_t first, int64_t count) const;
   void multiply_stripe(MatrixJob job, const Stripe& stripe, const ptrdiff_t* run_offsets) const;
 

@@ -14,6 +14,11 @@ struct Axis {
   int64_t padding = 0;
 };
 
+// The input positions that the windows cover, padding included.
+constexpr int64_t reach(const Axis& axis, int64_t outputs) {
+  return (outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
+}
+
 // A window sliding over a batch of NHWC images.
 struct Geometry {
   int64_t batch = 1;
