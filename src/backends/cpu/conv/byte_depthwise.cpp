@@ -155,9 +155,7 @@ class ByteDepthwiseStep final : public DepthwiseStep {
       int64_t count;
     };
 
-    int64_t columns_for(int64_t pixels) const {
-      return (pixels - 1) * geometry.x.stride + (geometry.x.taps - 1) * geometry.x.dilation + 1;
-    }
+    int64_t columns_for(int64_t pixels) const { return cpu::reach(geometry.x, pixels); }
 
     // Padding is written once for a span, since nothing else is put in its place.
     Columns pad_columns(int64_t x, int64_t pixels, std::byte* scratch) const {

@@ -32,7 +32,7 @@ struct GuardedRows final : RowPlan {
       return std::clamp<int64_t>(row - y.padding, 0, y.input);
     };
     const int64_t top = inside(rows.first * y.stride);
-    const int64_t end = inside((rows.end - 1) * y.stride + (y.taps - 1) * y.dilation + 1);
+    const int64_t end = inside(reach(y, rows.end));
     const int64_t line = geometry.x.input * geometry.channels;
     const float* const image =
         reinterpret_cast<const float*>(source.data) + rows.image * y.input * line;
