@@ -8,6 +8,7 @@
 #include "backends/cpu/pointwise/quantization.h"
 #include "backends/cpu/pointwise/quantized_pair.h"
 #include "backends/cpu/tasks.h"
+#include "graph/features.h"
 #include "ops/math/unary.h"
 #include "passes/patterns/activation.h"
 
@@ -20,6 +21,7 @@ struct Link {
   Parameters parameters;
   int operand = -1;  // An index into the step's inputs.
   bool operand_is_first = false;
+  void (*on_rows)(const RowBlock&) = nullptr;  // The same function, if it takes two.
 };
 
 class ElementwiseStep final : public Step {
@@ -82,8 +84,30 @@ class ElementwiseStep final : public Step {
     Decoding decoding = {};
   };
 
+  // Whether all is one function of two float tensors, which is the first node's.
+  bool is_lone_pair(std::span<const Source> sources) const {
+    return links.size() == 1 && links[0].on_rows != nullptr && sources.size() == 2 &&
+           !links[0].operand_is_first && encode_ == nullptr && sources[0].decode == nullptr &&
+           sources[1].decode == nullptr;
+  }
+
+  void run_rows(std::span<const Source> sources, std::span<Value> values, int64_t first,
+                int64_t end, int64_t row) const {
+    while (first < end) {
+      RowBlock block = rows_between(first, end, row, data_of<float>(values[outputs[0]]) + first);
+      for (int i = 0; i < 2; ++i)
+        block.sources[i] = sources[i].operand.find_rows(values[sources[i].id].data, first, block);
+      links[0].on_rows(block);
+      first += block.rows * block.count;
+    }
+  }
+
   void run(std::span<const Source> sources, std::span<Value> values, int64_t first, int64_t end,
            std::byte* bytes) const {
+    if (kHasFloats && is_lone_pair(sources)) {
+      const int64_t row = std::min(sources[0].operand.row(), sources[1].operand.row());
+      if (row >= kLongRow) return run_rows(sources, values, first, end, row);
+    }
     auto* const scratch = reinterpret_cast<float*>(bytes);
     size_t passes = links.size() + (encode_ != nullptr ? 1 : 0);
     for (const Source& source : sources) {
@@ -134,7 +158,9 @@ class ElementwiseStep final : public Step {
 template <Function F>
 Link link_of(Isa isa, const Node& node) {
   Link link = {TWITE_KERNEL(isa, apply, F)};
-  if constexpr (F == Function::kClamp) {
+  if constexpr (kHasFloats && F < Function::kBlend) {
+    link.on_rows = TWITE_KERNEL(isa, apply_to_rows, F);
+  } else if constexpr (F == Function::kClamp) {
     const Range range = *clamp_of(node.code);
     link.parameters = {range.lowest, range.highest};
   } else if constexpr (F == Function::kLeakyRelu) {

@@ -53,23 +53,37 @@ const std::byte* Operand::read(const std::byte* data, const std::byte* prepared,
   return strip;
 }
 
+OperandRows Operand::find_rows(const std::byte* data, int64_t first, RowBlock& block) const {
+  OperandRows source = {element(data, first), strides_[0] * block.count, strides_[0] == 0};
+  if (block.count == sizes_[0] && rank_ > 1) {
+    source.row_step = strides_[1];
+    block.rows = std::min(block.rows, sizes_[1] - first / sizes_[0] % sizes_[1]);
+  } else {
+    block.rows = std::min(block.rows, (sizes_[0] - first % sizes_[0]) / block.count);
+  }
+  return source;
+}
+
+const std::byte* Operand::element(const std::byte* data, int64_t index) const {
+  int64_t offset = 0;
+  for (int axis = 0; axis + 1 < rank_; index /= sizes_[axis++])
+    offset += index % sizes_[axis] * strides_[axis];
+  return data + (offset + index * strides_[rank_ - 1]) * width_;
+}
+
 void Operand::gather(std::byte* to, const std::byte* data, int64_t first, int64_t count) const {
   const int64_t row = sizes_[0];
   int64_t line = first / row;
   for (int64_t column = first % row; count > 0; column = 0) {
-    int64_t offset = column * strides_[0];
-    int64_t rest = line;
-    for (int axis = 1; axis + 1 < rank_; rest /= sizes_[axis++])
-      offset += rest % sizes_[axis] * strides_[axis];
-    offset += rest * strides_[rank_ - 1];
+    const std::byte* const from = element(data, line * row + column);
     const int64_t done = std::min(count, row - column);
     // Whole rows go several at a time, to the end of the next axis.
     int64_t rows = done == row && count >= 2 * row ? count / row : 1;
     if (rows > 1 && rank_ > 2) rows = std::min(rows, sizes_[1] - line % sizes_[1]);
     if (strides_[0] == 0) {
-      repeat_(to, data + offset * width_, rows, done, width_);
+      repeat_(to, from, rows, done, width_);
     } else {
-      std::memcpy(to, data + offset * width_, done * width_);
+      std::memcpy(to, from, done * width_);
       repeat_bytes(to, done * width_, rows * done * width_);
     }
     to += rows * done * width_;

@@ -1,9 +1,11 @@
 // Reads a tensor a strip at a time, as if it had been broadcast to another shape.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "backends/cpu/isa.h"
+#include "backends/cpu/pointwise/kernels/row_block.h"
 #include "graph/shape.h"
 
 namespace twite::internal::cpu {
@@ -31,7 +33,17 @@ class Operand {
   const std::byte* read(const std::byte* data, const std::byte* prepared, int64_t first,
                         int64_t count, std::byte* strip) const;
 
+  // How many elements in a row are consecutive in the source, or all the same one.
+  int64_t row() const { return sizes_[0]; }
+
+  bool is_uniform() const { return strides_[0] == 0; }
+
+  // Where the block's rows lie, which start at element `first`. It cuts the block to those that
+  // are evenly spaced.
+  OperandRows find_rows(const std::byte* data, int64_t first, RowBlock& block) const;
+
  private:
+  const std::byte* element(const std::byte* data, int64_t index) const;
   void gather(std::byte* to, const std::byte* data, int64_t first, int64_t count) const;
 
   // The target's axes, innermost first, merged where they can be. Strides are 0 or the source's.
@@ -43,5 +55,18 @@ class Operand {
   int64_t width_;
   void (*repeat_)(void*, const void*, int64_t, int64_t, int64_t);
 };
+
+// Operands whose rows are all this long are read in place, in blocks. Shorter rows are not worth a
+// loop each, and are written out in strips.
+inline constexpr int64_t kLongRow = 96;
+
+// As many of elements `first` to `end` - 1 as are whole rows, or else part of one.
+inline RowBlock rows_between(int64_t first, int64_t end, int64_t row, void* output) {
+  const int64_t count = std::min(end - first, row - first % row);
+  return {.output = output,
+          .sources = {},
+          .count = count,
+          .rows = count < row ? 1 : (end - first) / row};
+}
 
 }  // namespace twite::internal::cpu

@@ -22,7 +22,7 @@ class TypedStep::Run final : public Task {
         shape.append(1);
       const Operand operand(step.isa_, shape, output, static_cast<int64_t>(input.element_bytes()));
       sources_.push_back({operand, id, layout.add<std::byte>(operand.prepared_bytes())});
-      if (operand.is_broadcast() || step.stages.size() > 1) longest_strip_ = kStrip;
+      row_ = std::min(row_, step.stages.size() > 1 ? 0 : operand.row());
     }
     for (auto& strip : strips_) strip = layout.add<std::byte>(kStripRoom * sizeof(int64_t));
     scratch_each_ = layout.bytes();
@@ -43,8 +43,6 @@ class TypedStep::Run final : public Task {
   }
 
  private:
-  static constexpr size_t kMostOperands = 3;
-
   struct Source {
     Operand operand;
     TensorId id;
@@ -52,45 +50,58 @@ class TypedStep::Run final : public Task {
   };
 
   bool run_part(std::span<Value> values, int64_t first, int64_t end, std::byte* scratch) const {
-    for (const Source& source : sources_)
-      source.operand.prepare(values[source.id].data, source.prepared.in(scratch));
     bool has_results = true;
+    bool is_prepared = false;
+    const Value& output = values[step_.outputs[0]];
     while (first < end) {
-      const int64_t whole = std::min(longest_strip_, (end - first) / kTypedBlock * kTypedBlock);
-      const int64_t count = whole > 0 ? whole : end - first;
-      has_results &= run_strip(values, first, count, scratch);
-      first += count;
+      std::byte* const target = output.data + first * output.element_bytes();
+      RowBlock block = row_ >= kLongRow
+                           ? rows_between(first, end, row_, target)
+                           : RowBlock{.sources = {}, .count = std::min(kStrip, end - first)};
+      if (row_ >= kLongRow && block.count >= kTypedBlock) {
+        for (size_t i = 0; i < sources_.size(); ++i)
+          block.sources[i] =
+              sources_[i].operand.find_rows(values[sources_[i].id].data, first, block);
+        has_results &= step_.stages[0](block, step_.parameters);
+      } else {
+        for (size_t i = 0; !is_prepared && i < sources_.size(); ++i)
+          sources_[i].operand.prepare(values[sources_[i].id].data,
+                                      sources_[i].prepared.in(scratch));
+        is_prepared = true;
+        has_results &= run_strip(values, first, block.count, scratch);
+      }
+      first += block.rows * block.count;
     }
     return has_results;
   }
 
-  // Takes whole blocks, or part of one. That goes through scratch, and is filled up with a number
-  // that every function takes.
+  // Part of a block goes through scratch, and is filled up with a number that every function takes.
   bool run_strip(std::span<Value> values, int64_t first, int64_t count, std::byte* scratch) const {
     const bool is_short = count < kTypedBlock;
     const Value& output = values[step_.outputs[0]];
     std::byte* const target = output.data + first * output.element_bytes();
-    const void* operands[kMostOperands] = {};
+    RowBlock block = {.sources = {}, .count = std::max(count, kTypedBlock)};
     std::byte* result = nullptr;
     size_t next = 0;
     bool has_results = true;
     for (size_t stage = 0; stage < step_.stages.size(); ++stage) {
       const size_t later = step_.stages.size() - 1 - stage;
-      operands[0] = result;
+      block.sources[0].data = result;
       for (size_t slot = stage == 0 ? 0 : 1;
            next < sources_.size() && (slot == 0 || next + later < sources_.size()); ++slot) {
         const auto& [operand, id, prepared] = sources_[next++];
         std::byte* const strip = strips_[slot].in(scratch);
-        operands[slot] = operand.read(values[id].data, prepared.in(scratch), first, count, strip);
+        const void*& elements = block.sources[slot].data;
+        elements = operand.read(values[id].data, prepared.in(scratch), first, count, strip);
         if (!is_short) continue;
         const int64_t width = operand.element_bytes();
-        std::memmove(strip, operands[slot], count * width);
+        std::memmove(strip, elements, count * width);
         std::memset(strip + count * width, 1, (kTypedBlock - count) * width);
-        operands[slot] = strip;
+        elements = strip;
       }
       result = later > 0 || is_short ? strips_[kMostOperands + stage % 2].in(scratch) : target;
-      has_results &=
-          step_.stages[stage](result, operands, divide_up(count, kTypedBlock), step_.parameters);
+      block.output = result;
+      has_results &= step_.stages[stage](block, step_.parameters);
     }
     if (is_short) std::memcpy(target, result, count * output.element_bytes());
     return has_results;
@@ -99,7 +110,7 @@ class TypedStep::Run final : public Task {
   const TypedStep& step_;
   std::vector<Source> sources_;
   ScratchLayout::Part<std::byte> strips_[kMostOperands + 2];  // For operands, and for results.
-  int64_t longest_strip_ = INT64_MAX;
+  int64_t row_ = INT64_MAX;  // That all operands have, if there is one stage.
   size_t scratch_each_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/isa.h"
 #include "backends/cpu/pointwise/kernels/coding.h"
+#include "backends/cpu/pointwise/kernels/row_block.h"
 
 namespace twite::internal::cpu {
 
@@ -22,5 +23,9 @@ struct BytePairs {
 // Operation is ByteSum or ByteProduct.
 template <Isa I, class Operation>
 void combine_bytes(const BytePairs& pairs, const Operation& operation);
+
+// For a block whose second source is uniform, and whose first is not. Only x86 spends code on it.
+template <Isa I, class Operation>
+void combine_with_uniform(const RowBlock& block, const Operation& operation);
 
 }  // namespace twite::internal::cpu

@@ -40,6 +40,28 @@ TWITE_INLINE Floats compute(Floats a, Floats b, Parameters parameters) {
   if constexpr (F == kNegate) return -a;
 }
 
+// Gives a row's vectors in turn. A uniform one is read from `held`, over and over.
+class RowReader {
+ public:
+  TWITE_INLINE RowReader(const OperandRows& source, int64_t row, float* held)
+      : from_(static_cast<const float*>(source.data) + row * source.row_step),
+        step_(source.is_uniform ? 0 : kLanes) {
+    if (!source.is_uniform) return;
+    store(held, splat(*from_));
+    from_ = held;
+  }
+
+  TWITE_INLINE Floats next(int lanes) {
+    const Floats values = load_up_to(from_, lanes);
+    from_ += step_;
+    return values;
+  }
+
+ private:
+  const float* from_;
+  ptrdiff_t step_;
+};
+
 }  // namespace
 }  // namespace twite::internal::cpu::TWITE_ISA
 
@@ -91,6 +113,21 @@ void apply(float* output, const float* a, const float* b, int64_t count, Paramet
         const Floats other = F <= Function::kBlend ? load_up_to(b + i, lanes) : Floats{};
         store_up_to(output + i, compute<F>(load_up_to(a + i, lanes), other, parameters), lanes);
       });
+}
+
+template <Isa I, Function F>
+void apply_to_rows(const RowBlock& block) {
+  const RowBlock given = block;  // Stores cannot change a copy.
+  auto* output = static_cast<float*>(given.output);
+  for (int64_t row = 0; row < given.rows; ++row, output += given.count) {
+    float held[2][kLanes];
+    RowReader a(given.sources[0], row, held[0]);
+    RowReader b(given.sources[1], row, held[1]);
+    for_vectors(
+        given.count, TWITE_VECTOR_STEP {
+          store_up_to(output + i, compute<F>(a.next(lanes), b.next(lanes), {}), lanes);
+        });
+  }
 }
 
 template <Isa I>
@@ -223,14 +260,17 @@ void softmax_rows(float* output, const float* input, int64_t rows, int64_t count
 #define TWITE_INSTANTIATE(function)                                                          \
   template void apply<kIsa, Function::function>(float*, const float*, const float*, int64_t, \
                                                 Parameters);
-TWITE_INSTANTIATE(kAdd)
-TWITE_INSTANTIATE(kSubtract)
-TWITE_INSTANTIATE(kMultiply)
-TWITE_INSTANTIATE(kDivide)
-TWITE_INSTANTIATE(kMaximum)
-TWITE_INSTANTIATE(kMinimum)
-TWITE_INSTANTIATE(kSquaredDifference)
-TWITE_INSTANTIATE(kLeak)
+#define TWITE_INSTANTIATE_PAIR(function) \
+  TWITE_INSTANTIATE(function)            \
+  template void apply_to_rows<kIsa, Function::function>(const RowBlock&);
+TWITE_INSTANTIATE_PAIR(kAdd)
+TWITE_INSTANTIATE_PAIR(kSubtract)
+TWITE_INSTANTIATE_PAIR(kMultiply)
+TWITE_INSTANTIATE_PAIR(kDivide)
+TWITE_INSTANTIATE_PAIR(kMaximum)
+TWITE_INSTANTIATE_PAIR(kMinimum)
+TWITE_INSTANTIATE_PAIR(kSquaredDifference)
+TWITE_INSTANTIATE_PAIR(kLeak)
 TWITE_INSTANTIATE(kBlend)
 TWITE_INSTANTIATE(kClamp)
 TWITE_INSTANTIATE(kLeakyRelu)

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/isa.h"
 #include "backends/cpu/pointwise/kernels/coding.h"
+#include "backends/cpu/pointwise/kernels/row_block.h"
 
 namespace twite::internal::cpu {
 
@@ -51,6 +52,10 @@ using StripFunction = void (*)(float* output, const float* a, const float* b, in
 
 template <Isa I, Function F>
 void apply(float* output, const float* a, const float* b, int64_t count, Parameters parameters);
+
+// For a function of two strips, and without parameters.
+template <Isa I, Function F>
+void apply_to_rows(const RowBlock& block);
 
 template <Isa I>
 void decode_bytes(float* output, const uint8_t* input, int64_t count, Decoding coding);

@@ -178,10 +178,52 @@ TWITE_INLINE Ints test_lanes(const T* a, const T* b, const Test& test,
     return __builtin_shufflevector(half(0), half(kLanes / 2), 2 * Lane...);
 }
 
+// Gives the blocks of a source's rows. A uniform row's are all one, which is held here.
+template <class T>
+class BlockReader {
+ public:
+  TWITE_INLINE explicit BlockReader(const OperandRows& source)
+      : source_(source), mask_(source.is_uniform ? 0 : -1) {}
+
+  TWITE_INLINE void start_row(int64_t row) {
+    row_ = static_cast<const T*>(source_.data) + row * source_.row_step;
+    if (!source_.is_uniform) return;
+    using Vector [[gnu::vector_size(sizeof(Ints))]] = T;
+    const Vector values = *row_ - Vector{};  // A sum would lose the sign of a zero.
+    TWITE_UNROLL for (size_t i = 0; i < kTypedBlock; i += sizeof(Ints) / sizeof(T))
+        write(held_ + i, values);
+    row_ = held_;
+  }
+
+  TWITE_INLINE const T* block_at(int64_t column) const { return row_ + (column & mask_); }
+
+ private:
+  OperandRows source_;
+  int64_t mask_;
+  const T* row_ = nullptr;
+  alignas(Ints) T held_[kTypedBlock];
+};
+
+// Calls map(output, operands...) for each block. A row's last is moved back to end with the row.
+template <class Out, class Map, class... Readers>
+TWITE_INLINE void for_blocks(const RowBlock& block, const Map& map, Readers&&... readers) {
+  constexpr bool kBroadcasts = sizeof...(Readers) > 1;
+  auto* output = static_cast<Out*>(block.output);
+  const int64_t rows = kBroadcasts ? block.rows : 1;
+  const int64_t last = block.count - kTypedBlock;
+  for (int64_t row = 0; row < rows; ++row, output += last + kTypedBlock) {
+    (readers.start_row(row), ...);
+    for (int64_t next = 0; next < last + kTypedBlock; next += kTypedBlock) {
+      const int64_t column = lesser(next, last);
+      map(output + column, readers.block_at(column)...);
+    }
+  }
+}
+
 template <class T, class Test>
-TWITE_INLINE void test_all(uint8_t* __restrict output, const T* a, const T* b, int64_t blocks,
-                           uint8_t flip, const Test& test) {
-  for (; blocks > 0; --blocks, output += kTypedBlock, a += kTypedBlock, b += kTypedBlock) {
+TWITE_INLINE void test_all(const RowBlock& block, bool turns, uint8_t flip, const Test& test) {
+  const auto test_block = [&](uint8_t* __restrict output, const T* __restrict a,
+                              const T* __restrict b) TWITE_INLINE_LAMBDA {
     if constexpr (sizeof(T) < 4) {
       for (int i = 0; i < kTypedBlock; ++i) output[i] = test(a[i], b[i]) ^ flip;
     } else {
@@ -194,30 +236,26 @@ TWITE_INLINE void test_all(uint8_t* __restrict output, const T* a, const T* b, i
         store_levels(output + i, truths, kPanelChannels, flip * 0x01010101U);
       }
     }
-  }
+  };
+  for_blocks<uint8_t>(block, test_block, BlockReader<T>(block.sources[turns ? 1 : 0]),
+                      BlockReader<T>(block.sources[turns ? 0 : 1]));
 }
 
 // Each comparison is one instruction's, with its operands in some order, or the opposite of that.
 template <class T>
-TWITE_INLINE void compare_all(uint8_t* output, const T* a, const T* b, int64_t blocks,
-                              const TypedParameters& given) {
+TWITE_INLINE void compare_all(const RowBlock& block, const TypedParameters& given) {
   if (given.if_less == given.if_greater) {
-    return test_all(output, a, b, blocks, given.if_less,
-                    [](auto x, auto y) TWITE_INLINE_LAMBDA { return x == y; });
+    return test_all<T>(block, false, given.if_less,
+                       [](auto x, auto y) TWITE_INLINE_LAMBDA { return x == y; });
   }
   const bool flips = std::is_integral_v<T> && given.if_equal != 0;
   const bool turns = (given.if_greater != 0) != flips;
-  const T* const first = turns ? b : a;
-  const T* const second = turns ? a : b;
   if (!flips && given.if_equal != 0) {
-    if constexpr (!std::is_integral_v<T>) {
-      test_all(output, first, second, blocks, 0,
-               [](auto x, auto y) TWITE_INLINE_LAMBDA { return x <= y; });
-    }
+    if constexpr (!std::is_integral_v<T>)
+      test_all<T>(block, turns, 0, [](auto x, auto y) TWITE_INLINE_LAMBDA { return x <= y; });
     return;
   }
-  test_all(output, first, second, blocks, flips,
-           [](auto x, auto y) TWITE_INLINE_LAMBDA { return x < y; });
+  test_all<T>(block, turns, flips, [](auto x, auto y) TWITE_INLINE_LAMBDA { return x < y; });
 }
 
 template <class T>
@@ -296,41 +334,47 @@ namespace twite::internal::cpu {
 using namespace TWITE_ISA;
 
 template <Isa I, Typed F, class In, class Out>
-bool map_typed(void* output, const void* const* inputs, int64_t blocks,
-               const TypedParameters& parameters) {
+bool map_typed(const RowBlock& block, const TypedParameters& parameters) {
   const TypedParameters given = parameters;  // Stores cannot change a copy.
-  constexpr int kFirst = F == Typed::kSelect ? 1 : 0;
-  const auto* const truths = static_cast<const uint8_t*>(inputs[0]);
-  const auto* const a = static_cast<const In*>(inputs[kFirst]);
-  const auto* const b = F < Typed::kAdd ? a : static_cast<const In*>(inputs[kFirst + 1]);
   bool has_results = true;
-  if constexpr (F == Typed::kCompare) compare_all(static_cast<Out*>(output), a, b, blocks, given);
-  for (int64_t at = 0; F != Typed::kCompare && at < blocks * kTypedBlock; at += kTypedBlock) {
-    Out* const to = static_cast<Out*>(output) + at;
-    if constexpr (F == Typed::kSelect) {
-      select_block(to, truths + at, a + at, b + at);
-    } else if constexpr (F <= Typed::kIsTrue && sizeof(In) == 1 && std::is_integral_v<Out> &&
-                         (sizeof(Out) == 4 || (sizeof(Out) == 8 && I == Isa::kAvx2))) {
-      widen_bytes<F == Typed::kIsTrue>(to, a + at);
+  const auto map = [&](Out* to, const In* a, const In* b) TWITE_INLINE_LAMBDA {
+    if constexpr (F <= Typed::kIsTrue && sizeof(In) == 1 && std::is_integral_v<Out> &&
+                  (sizeof(Out) == 4 || (sizeof(Out) == 8 && I == Isa::kAvx2))) {
+      widen_bytes<F == Typed::kIsTrue>(to, a);
     } else if constexpr (F == Typed::kCast && std::is_same_v<In, float> && sizeof(Out) == 8) {
-      if (!cast_small_floats(to, a + at)) map_block<F>(to, a + at, b + at, given);
+      if (!cast_small_floats(to, a)) map_block<F>(to, a, b, given);
     } else if constexpr (F == Typed::kFromHalf) {
-      for (int i = 0; i < kTypedBlock; i += kLanes) store(to + i, load_halves(a + at + i));
+      for (int i = 0; i < kTypedBlock; i += kLanes) store(to + i, load_halves(a + i));
     } else if constexpr (F == Typed::kPower && std::is_integral_v<In>) {
-      has_results &= raise_block(to, a + at, b + at);
+      has_results &= raise_block(to, a, b);
     } else if constexpr (F == Typed::kPower) {
       for (int i = 0; i < kTypedBlock; i += kLanes)
-        store(to + i, real_power(load(a + at + i), load(b + at + i)));
-    } else if constexpr (F != Typed::kCompare) {
-      has_results &= map_block<F>(to, a + at, b + at, given);
+        store(to + i, real_power(load(a + i), load(b + i)));
+    } else if constexpr (F != Typed::kCompare && F != Typed::kSelect) {
+      has_results &= map_block<F>(to, a, b, given);
     }
+  };
+  using Reader = BlockReader<In>;
+  if constexpr (F == Typed::kCompare) {
+    compare_all<In>(block, given);
+  } else if constexpr (F == Typed::kSelect) {
+    for_blocks<Out>(
+        block,
+        [](Out* to, const uint8_t* truths, const In* a, const In* b)
+            TWITE_INLINE_LAMBDA { select_block(to, truths, a, b); },
+        BlockReader<uint8_t>(block.sources[0]), Reader(block.sources[1]), Reader(block.sources[2]));
+  } else if constexpr (F < Typed::kAdd) {
+    for_blocks<Out>(
+        block, [&](Out* to, const In* a) TWITE_INLINE_LAMBDA { map(to, a, a); },
+        Reader({block.sources[0].data}));
+  } else {
+    for_blocks<Out>(block, map, Reader(block.sources[0]), Reader(block.sources[1]));
   }
   return has_results;
 }
 
-#define TWITE_TYPED(F, ...)                                                                \
-  template bool map_typed<kIsa, Typed::F, __VA_ARGS__>(void*, const void* const*, int64_t, \
-                                                       const TypedParameters&);
+#define TWITE_TYPED(F, ...) \
+  template bool map_typed<kIsa, Typed::F, __VA_ARGS__>(const RowBlock&, const TypedParameters&);
 #define TWITE_CASTS_FROM(In, A, B, C) \
   TWITE_TYPED(kCast, In, uint8_t)     \
   TWITE_TYPED(kCast, In, A)           \

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "backends/cpu/isa.h"
+#include "backends/cpu/pointwise/kernels/row_block.h"
 
 namespace twite::internal::cpu {
 
@@ -63,13 +64,12 @@ struct TypedParameters {
 
 inline constexpr int64_t kTypedBlock = 64;
 
-// Takes whole blocks, and its output is none of its inputs. False if it has no result for some
-// element, as when an integer is divided by zero.
-using TypedFunction = bool (*)(void* output, const void* const* inputs, int64_t blocks,
-                               const TypedParameters& parameters);
+// Takes rows of at least kTypedBlock, and only one unless it has several operands. Its output is
+// none of its inputs. False if it has no result for some element, as when an integer is divided by
+// zero.
+using TypedFunction = bool (*)(const RowBlock& block, const TypedParameters& parameters);
 
 template <Isa I, Typed F, class In, class Out = In>
-bool map_typed(void* output, const void* const* inputs, int64_t blocks,
-               const TypedParameters& parameters);
+bool map_typed(const RowBlock& block, const TypedParameters& parameters);
 
 }  // namespace twite::internal::cpu
