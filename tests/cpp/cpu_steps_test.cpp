@@ -77,6 +77,43 @@ TEST(LookupSteps, TakeAProductWithTheirOwnInput) {
   }
 }
 
+TEST(Broadcasts, OfLongRowsAreReadInPlace) {
+  const std::pair<OpCode, DataType> cases[] = {
+      {kAdd, kFloat32},      {kSub, kFloat32},
+      {kMul, kFloat32},      {kDiv, kFloat32},
+      {kMaximum, kFloat32},  {kMinimum, kFloat32},
+      {kPrelu, kFloat32},    {kSquaredDifference, kFloat32},
+      {kSub, kInt8},         {kAdd, kUint8},
+      {kMul, kInt8},         {kMul, kUint8},
+      {kSub, kInt16},        {kSub, kInt32},
+      {kLess, kFloat32},     {kGreaterEqual, kInt16},
+      {kSelectV2, kFloat32}, {kSelectV2, kInt8}};
+  for (int seed = 0; seed < 6 * std::ssize(cases); ++seed) {
+    const auto [code, type] = cases[seed % std::size(cases)];
+    GraphBuilder builder(seed);
+    Random& random = builder.random;
+    // The largest is shared among threads, which then start and end within rows.
+    const Shape shape =
+        random.pick({Shape{2, 3, 97}, Shape{3, 2, 128}, Shape{5, 11, 13}, Shape{3, 67, 401}});
+    const bool compares = code == kLess || code == kGreaterEqual;
+    const Kind kind = kind_spanning(type, 1, type == kInt32 ? 99 : 3);
+    std::vector<TensorId> inputs = {
+        builder.input(kind, seed % 2 == 0 ? shape : random_broadcast(random, shape)),
+        builder.input(kind, {shape[0], random.pick({1, shape[1]}), 1})};
+    if (random.one_in(2) && code != kPrelu) std::swap(inputs[0], inputs[1]);
+    if (code == kSelectV2)
+      inputs.insert(inputs.begin(), builder.input({kBool}, random_broadcast(random, shape)));
+    const bool rescales = type != kInt32 && code != kSelectV2;
+    builder.output(builder.node(code, inputs,
+                                compares   ? Kind{kBool}
+                                : rescales ? kind_spanning(type, -9, 9)
+                                           : kind));
+    SCOPED_TRACE(seed);
+    expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}),
+                          compares || !rescales ? 0 : 1);
+  }
+}
+
 TEST(ByteSteps, TransposedConvolutionsSpanSeveralBands) {
   for (int seed = 0; seed < 12; ++seed) {
     SCOPED_TRACE(concat({"seed ", seed}));
@@ -262,6 +299,19 @@ TEST(Reductions, TakeRowsOfManyColumns) {
   for (const OpCode code : {kReduceMin, kReduceMax, kMean})
     builder.output(builder.node(code, {input, builder.integers({0})}, kind));
   expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+}
+
+TEST(Reductions, TakeRowsOfAnyLength) {
+  for (const DataType type : {kFloat32, kInt8, kUint8}) {
+    for (const int length : {7, 16, 67, 213}) {
+      GraphBuilder builder(length);
+      const Kind kind = kind_spanning(type, -3, 9);
+      const TensorId input = builder.input(kind, {19, length});
+      for (const OpCode code : {kReduceMax, kMean})
+        builder.output(builder.node(code, {input, builder.integers({1})}, kind));
+      expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+    }
+  }
 }
 
 TEST(ScratchLayout, NeverAsksForLessThanItsParts) {

@@ -48,21 +48,37 @@ struct Folder {
 #if defined(__AVX2__) && !defined(__AVX512F__)
     } else if constexpr (sizeof(T) == 4 && sizeof(Lane) == 8 && !kIsReal) {
       return bit_cast<Vector>(_mm256_cvtepi32_epi64(read<__m128i>(from)));
+    } else if constexpr (sizeof(Lane) == 8) {
+      return _mm256_cvtps_pd(read<__m128>(from));
 #endif
     } else {
       return __builtin_convertvector(read<typename VectorOf<T, kCount>::Type>(from), Vector);
     }
   }
 
-  // Two chains hide the latency of each.
+  // Four chains hide the latency of each.
   TWITE_INLINE static Vector chain(const T* from, int64_t count, int64_t stride) {
-    Vector even = Vector{} + identity();
-    Vector odd = even;
-    for (; count >= 2; count -= 2, from += 2 * stride) {
-      even = join(even, fetch(from));
-      odd = join(odd, fetch(from + stride));
+    Vector parts[4];
+    TWITE_UNROLL for (Vector& part : parts) part = Vector{} + identity();
+    for (; count >= 4; count -= 4) {
+      TWITE_UNROLL for (Vector& part : parts) {
+        part = join(part, fetch(from));
+        from += stride;
+      }
     }
-    return join(count > 0 ? join(even, fetch(from)) : even, odd);
+    TWITE_KEEP_ROLLED for (; count > 0; --count, from += stride) parts[0] =
+        join(parts[0], fetch(from));
+    return join(join(parts[1], parts[2]), join(parts[3], parts[0]));
+  }
+
+  // The same for four neighbouring vectors of columns, which read whole cache lines.
+  TWITE_INLINE static void chain_four(Lane* to, const T* from, int64_t count, int64_t stride) {
+    Vector parts[4];
+    TWITE_UNROLL for (Vector& part : parts) part = Vector{} + identity();
+    for (; count > 0; --count, from += stride) {
+      TWITE_UNROLL for (int n = 0; n < 4; ++n) parts[n] = join(parts[n], fetch(from + n * kCount));
+    }
+    TWITE_UNROLL for (int n = 0; n < 4; ++n) write(to + n * kCount, parts[n]);
   }
 
   template <int First, class Any, int... Index>
@@ -111,10 +127,12 @@ struct Folder {
       for (int64_t first = 0; first < length; first += kBlockColumns) {
         const int64_t count = lesser(length - first, kBlockColumns);
         Lane lanes[kBlockColumns];
-        for (int64_t at = 0; at < count; at += kCount) {
-          write(lanes + at,
-                chain(input + row * stride + first + at, lesser(rows - row, kBlockRows), stride));
-        }
+        const T* const block = input + row * stride + first;
+        const int64_t height = lesser(rows - row, kBlockRows);
+        int64_t at = 0;
+        for (; at + 4 * kCount <= count; at += 4 * kCount)
+          chain_four(lanes + at, block + at, height, stride);
+        for (; at < count; at += kCount) write(lanes + at, chain(block + at, height, stride));
         merge(totals + first, lanes, count);
       }
     }

@@ -25,6 +25,9 @@ struct Pooler {
   using Lane = std::conditional_t<P == Pool::kMaximum, T, float>;
   using Vector [[gnu::vector_size(sizeof(Floats))]] = Lane;
   static constexpr int kCount = sizeof(Vector) / sizeof(Lane);
+  static constexpr int kWays = 4;  // Chains, which hide one another's latency.
+
+  TWITE_INLINE static bool fills_ways(int64_t channels) { return channels % (kWays * kCount) == 0; }
 
   template <bool IsInput, class Element>
   TWITE_INLINE static Vector fetch(const Element* from) {
@@ -61,7 +64,6 @@ struct Pooler {
   [[gnu::noinline]] static void join_many(Lane* to, int64_t to_step, const Element* from,
                                           int64_t from_step, int64_t ways, int64_t count,
                                           int64_t stride) {
-    constexpr int kWays = 4;
     int64_t n = 0;
     for (; count <= kLongestChain && n + kWays <= ways; n += kWays)
       join_chains<kWays, IsInput>(to + n * to_step, to_step, from + n * from_step, from_step, count,
@@ -147,14 +149,14 @@ struct Pooler {
   }
 
   // Windows that hardly overlap gain nothing from two passes. This takes a vector of channels from
-  // each of `Ways` alike pixels at once.
+  // each of `Ways` alike pixels at once, or that many vectors from one pixel.
   template <int Ways>
   TWITE_INLINE static void pool_pixels(T* output, const T* corner, int64_t rows, int64_t columns,
-                                       const PoolJob& job) {
+                                       bool is_one_pixel, const PoolJob& job) {
     const int64_t channels = job.geometry.channels;
-    const int64_t apart = job.geometry.x.stride * channels;
+    const int64_t apart = is_one_pixel ? kCount : job.geometry.x.stride * channels;
     const Floats taps = splat(static_cast<float>(rows * columns));
-    for (int64_t next = 0; next < channels; next += kCount) {
+    for (int64_t next = 0; next < channels; next += is_one_pixel ? Ways * kCount : kCount) {
       const int64_t at = lesser(next, channels - kCount);
       Vector totals[Ways];
       TWITE_UNROLL for (int n = 0; n < Ways; ++n) totals[n] = fetch<true>(corner + at + n * apart);
@@ -167,24 +169,25 @@ struct Pooler {
         }
       }
       TWITE_UNROLL for (int n = 0; n < Ways; ++n) {
-        finish(output + at + n * channels, totals[n], taps, kCount, job.encoding);
+        finish(output + at + n * (is_one_pixel ? kCount : channels), totals[n], taps, kCount,
+               job.encoding);
       }
     }
   }
 
   TWITE_INLINE static void pool_row(T* output, const T* top, int64_t rows, const PoolJob& job) {
-    constexpr int kWays = 4;
     const Axis& axis = job.geometry.x;
     const int64_t channels = job.geometry.channels;
     for (int64_t x = 0; x < axis.output;) {
       const Span columns = window_of(axis, x);
       const T* const corner = top + columns.first * channels;
-      if (columns.count == axis.taps && x + kWays <= axis.output &&
-          window_of(axis, x + kWays - 1).count == axis.taps) {
-        pool_pixels<kWays>(output + x * channels, corner, rows, columns.count, job);
-        x += kWays;
+      if (fills_ways(channels) || (columns.count == axis.taps && x + kWays <= axis.output &&
+                                   window_of(axis, x + kWays - 1).count == axis.taps)) {
+        pool_pixels<kWays>(output + x * channels, corner, rows, columns.count, fills_ways(channels),
+                           job);
+        x += fills_ways(channels) ? 1 : kWays;
       } else {
-        pool_pixels<1>(output + x++ * channels, corner, rows, columns.count, job);
+        pool_pixels<1>(output + x++ * channels, corner, rows, columns.count, true, job);
       }
     }
   }
@@ -207,11 +210,12 @@ void pool(const PoolJob& given, int64_t first, int64_t end) {
   auto* const columns = reinterpret_cast<float*>(job.scratch);  // In each element's window.
   auto* const line = reinterpret_cast<typename Steps::Lane*>(columns + pool_line_room(shape));
   auto* const totals = reinterpret_cast<typename Steps::Lane*>(columns + 2 * pool_line_room(shape));
-  // Large windows of floats wait on memory, which comes quickest along whole rows.
-  constexpr int64_t kMostTaps = sizeof(T) == 4 ? 25 : kLongestChain;
+  // Large windows of floats wait on memory, which comes quickest in order.
+  const int64_t most_taps =
+      sizeof(T) == 4 && !Steps::fills_ways(shape.channels) ? 25 : kLongestChain;
   const bool is_direct = shape.channels >= Steps::kCount &&
                          shape.x.taps <= 2 * shape.x.stride + 1 &&
-                         shape.y.taps * shape.x.taps <= kMostTaps;
+                         shape.y.taps * shape.x.taps <= most_taps;
   for (int64_t x = 0; P != Pool::kMaximum && !is_direct && x < shape.x.output; ++x) {
     const Floats count = splat(static_cast<float>(window_of(shape.x, x).count));
     for (int64_t at = 0; at < shape.channels + kLanes; at += kLanes)

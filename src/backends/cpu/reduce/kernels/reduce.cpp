@@ -8,6 +8,16 @@
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
 
+#if defined(__AVX512F__)
+TWITE_INLINE Ints sum_eights(Unsigneds bytes) {
+  return bit_cast<Ints>(_mm512_sad_epu8(bit_cast<__m512i>(bytes), __m512i{}));
+}
+#elif defined(__AVX2__)
+TWITE_INLINE Ints sum_eights(Unsigneds bytes) {
+  return bit_cast<Ints>(_mm256_sad_epu8(bit_cast<__m256i>(bytes), __m256i{}));
+}
+#endif
+
 template <class T, Reduction R>
 struct Reducer {
   static constexpr bool kIsFloat = sizeof(T) == 4;
@@ -86,6 +96,18 @@ struct Reducer {
   }
 
   TWITE_INLINE static Vector over_row(const T* input, int64_t vectors) {
+#if defined(__AVX2__)
+    // One instruction sums eight unsigned bytes. A signed one is first raised by 128.
+    if constexpr (!kIsFloat) {
+      constexpr uint32_t kFlips = std::is_signed_v<T> ? 0x80808080 : 0;
+      const int64_t packed = vectors / 4;
+      Ints sums = over(input + packed * sizeof(Ints), vectors % 4, kLanes);
+      if (std::is_signed_v<T>) sums -= static_cast<int32_t>(packed * 4 * 128);
+      TWITE_UNROLL_TWICE for (int64_t i = 0; i < packed; ++i) sums +=
+          sum_eights(read<Unsigneds>(input + i * sizeof(Ints)) ^ kFlips);
+      return sums;
+    }
+#endif
     if (!kDrifts || vectors <= kLongestChain) return over(input, vectors, kLanes);
     Total total;
     for (int64_t first = 0; first < vectors; first += kLongestChain) {
@@ -149,14 +171,18 @@ void reduce_rows(void* output, const void* input, int64_t count, int64_t length,
   using Vector = typename Reduce::Vector;
   const int64_t vectors = length / kLanes;
   const auto* row = static_cast<const T*>(input);
+  const Ints is_new = lane_numbers() >= static_cast<int32_t>(kLanes - length % kLanes);
   for (int64_t first = 0; first < count; first += kLanes) {
     const int64_t lanes = lesser<int64_t>(count - first, kLanes);
     Vector results = Reduce::identity();
     for (int64_t lane = 0; vectors > 0 && lane < lanes; ++lane) {
-      results[lane] = fold(Reduce::over_row(row + lane * length, vectors), Reduce::combine);
+      // The last vector is moved back to end with the row.
+      const T* const own = row + lane * length;
+      const Vector rest = is_new != 0 ? load(own + length - kLanes) : Reduce::identity();
+      results[lane] = fold(Reduce::combine(Reduce::over_row(own, vectors), rest), Reduce::combine);
     }
-    // What is left of each row is gathered across rows, so that short rows fill vectors too.
-    for (int64_t k = vectors * kLanes; k < length; ++k) {
+    // Rows that are shorter than a vector are gathered across.
+    for (int64_t k = 0; vectors == 0 && k < length; ++k) {
       Vector values = {};
       TWITE_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
         values[lane] = row[lesser<int64_t>(lane, lanes - 1) * length + k];
