@@ -172,6 +172,25 @@ TensorId add_tiling(GraphBuilder& builder, OpCode code, const Kind& kind) {
   return builder.node(code, {builder.input(kind, shape), builder.integers(repeats)}, kind);
 }
 
+// Its start is known only as it runs.
+TensorId add_range(GraphBuilder& builder, DataType type) {
+  Random& random = builder.random;
+  const auto scalar = [&](int64_t value) {
+    const auto* const bytes = reinterpret_cast<const std::byte*>(&value);
+    return Bytes(bytes, bytes + bits_of(type) / 8);
+  };
+  const int64_t start = random.between(-99, 99) * (type == DataType::kInt64 ? 1LL << 40 : 1);
+  const int64_t step = random.pick({1, 7, -3});
+  const TensorId range =
+      builder.node(kRange,
+                   {builder.constant({type}, {}, scalar(start)),
+                    builder.constant({type}, {}, scalar(start + step * random.between(0, 40))),
+                    builder.constant({type}, {}, scalar(step))},
+                   {type});
+  builder.graph().nodes.back().inputs[0] = builder.input({type}, {}, scalar(start));
+  return range;
+}
+
 }  // namespace
 
 TensorId add_random_layout_node(GraphBuilder& builder, OpCode code, DataType type) {
@@ -212,6 +231,8 @@ TensorId add_random_layout_node(GraphBuilder& builder, OpCode code, DataType typ
     case kTile:
     case kBroadcastTo:
       return add_tiling(builder, code, kind);
+    case kRange:
+      return add_range(builder, type);
     default:
       return add_random_special_node(builder, code, type);
   }
