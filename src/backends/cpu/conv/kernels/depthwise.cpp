@@ -10,8 +10,9 @@ constexpr int kTallestTile = tallest_depthwise_tile(kTraits);
 // With more, a tile's reads jump too far for the processor to foresee.
 constexpr int64_t kMostForeseenChannels = 32;
 
-// A larger input does not come from L2.
-constexpr int64_t kMostHeldFloats = 1 << 17;
+// Fetching ahead pays for an input that is larger than L2. At a stride of 2 the reads alone keep L3
+// busy, and it pays only for one in main memory.
+constexpr int64_t most_floats_unfetched(int stride) { return stride == 1 ? 1 << 17 : 1 << 21; }
 
 // A tile of `Rows` by `Pixels` outputs reads lines of adjacent input pixels, with `Taps` taps along
 // each. A line is a row of the window or, for filters of other shapes, a single tap. In a dilated
@@ -137,7 +138,7 @@ struct Tile {
     const int64_t lanes = Partial ? channels : kLanes;
     const float* const* table_end = table + shape.y.taps * shape.x.taps / Taps * kColumns;
     const bool streams = channels > kMostForeseenChannels &&
-                         job.held_rows * shape.x.input * channels > kMostHeldFloats;
+                         job.held_rows * shape.x.input * channels > most_floats_unfetched(Stride);
     TilePlace<1> place = {pixel, count, {0}, static_cast<int>(channels), spread_of(shape.x)};
     for (; tiles > 0;
          --tiles, place.pixel += Pixels, offset += Pixels * shape.x.stride * channels) {

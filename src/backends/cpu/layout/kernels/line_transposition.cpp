@@ -43,12 +43,13 @@ void transpose_by_lines(std::byte* target, int64_t target_stride, const std::byt
   // A band of rows fills whole cache lines of the target. The last square each way overlaps the one
   // before.
   constexpr int kBand = 16;
-  for (int64_t top = 0; top < rows; top += kBand) {
-    const int64_t band = lesser(top, rows - kBand);
-    uintptr_t ahead = bit_cast<uintptr_t>(source) + (top + kBand) * source_stride;
+  for (int64_t top = 0, end = 0; top < rows; top = end) {
+    end = rows - top < 2 * kBand ? rows : top + kBand;
+    uintptr_t ahead = bit_cast<uintptr_t>(source) + end * source_stride;
     for (int64_t left = 0; left < columns; left += kLanes) {
       const int64_t column = lesser(left, columns - kLanes);
-      for (int64_t row = band; row < band + kBand; row += kLanes) {
+      for (int64_t next = top; next < end; next += kLanes) {
+        const int64_t row = lesser(next, rows - kLanes);
         Ints square[kLanes];
         TWITE_UNROLL for (int i = 0; i < kLanes; ++i, ahead += sizeof(Ints)) {
           square[i] = read<Ints>(source + (row + i) * source_stride + 4 * column) ^ flips;
