@@ -44,6 +44,12 @@ struct FloatArithmetic : RowByRow<Products> {
     return load(static_cast<const float*>(job.bias) + channel);
   }
 
+  template <int Rows, int Width>
+  TWITE_INLINE static void find_results(Floats (&tile)[Rows][Width], const Sums (&sums)[Rows][Width],
+                                        const MatrixJob& /*job*/, const TilePlace<Width>& /*place*/) {
+    for_tile<Rows, Width>(TWITE_TILE_STAGE { tile[m][n] = sums[m][n]; });
+  }
+
   template <bool Partial, int Rows, int Width>
   TWITE_INLINE static void finish(Sums (&sums)[Rows][Width], const MatrixJob& job,
                                   const TilePlace<Width>& place) {

@@ -274,8 +274,8 @@ TWITE_INLINE Floats sine(Floats x) {
 // Past here those products are not exact.
 inline constexpr float kLargestAngle = 32768;
 
-TWITE_INLINE Floats hard_swish(Floats x) {
-  return x * clamp(multiply_add(x, splat(1.0F / 6), splat(0.5F)), Floats{}, splat(1.0F));
+TWITE_INLINE Floats hard_swish(Floats x, Floats sixth = splat(1.0F / 6)) {
+  return x * clamp(multiply_add(x, sixth, splat(0.5F)), Floats{}, splat(1.0F));
 }
 
 TWITE_INLINE Floats leak(Floats x, Floats slope) { return select(x < 0.0F, x * slope, x); }

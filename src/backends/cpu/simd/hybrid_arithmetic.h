@@ -12,11 +12,10 @@ struct HybridArithmetic : ByteProducts {
 
   TWITE_INLINE static Sums start(const MatrixJob& /*job*/, int64_t /*channel*/) { return Sums{}; }
 
-  template <bool Partial, int Rows, int Width>
-  TWITE_INLINE static void finish(Sums (&sums)[Rows][Width], const MatrixJob& job,
+  template <int Rows, int Width>
+  TWITE_INLINE static void find_results(Floats (&tile)[Rows][Width], const Sums (&sums)[Rows][Width], const MatrixJob& job,
                                   const TilePlace<Width>& place) {
     const RowCoding* codings = job.row_codings + (place.pixel - job.first_pixel);
-    Floats tile[Rows][Width];
     for_tile<Rows, Width>(TWITE_TILE_STAGE {
       const RowCoding& row = codings[lesser(m, place.rows - 1)];
       const int64_t at = place.channel[n];
@@ -24,6 +23,13 @@ struct HybridArithmetic : ByteProducts {
       tile[m][n] = multiply_add(to_floats(centred), load(job.weight_scales + at) * row.step,
                                 load(static_cast<const float*>(job.bias) + at));
     });
+  }
+
+  template <bool Partial, int Rows, int Width>
+  TWITE_INLINE static void finish(Sums (&sums)[Rows][Width], const MatrixJob& job,
+                                  const TilePlace<Width>& place) {
+    Floats tile[Rows][Width];
+    find_results(tile, sums, job, place);
     finish_floats<Partial>(tile, *job.epilogue, place);
   }
 

@@ -6,6 +6,7 @@
 //   kSpareRegisters            what a step needs beside the sums and its weights
 //   kOverlaps                  whether a layer's last vector is moved back (see TilePlace)
 //   start, finish              what a vector of sums begins as, and what becomes of a tile
+//   find_results               with kOverlaps and no blocks: the floats that a tile's sums give
 // for weights with scales by the block:
 //   kHasBlocks, add_block      how a block's sums join the totals, which `finish` then gets
 // for weights that are fields of bytes:
@@ -20,6 +21,7 @@
 #include <type_traits>
 
 #include "backends/cpu/matmul/kernels/matrix.h"
+#include "backends/cpu/simd/tile_writer.h"
 #include "backends/cpu/simd/tiles.h"
 
 #if defined(__aarch64__)
@@ -212,6 +214,55 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
   }
 }
 
+// Only x86's wide vectors spend code on them.
+template <class Arithmetic>
+constexpr bool has_whole_tiles() {
+  return kIsOnX86 && kIsa != Isa::kPortable && Arithmetic::kOverlaps && !Arithmetic::kHasBlocks;
+}
+
+// The same for the block's first `count` rows, which are whole tiles, with less work between them.
+template <int Rows, int Width, class Arithmetic>
+[[gnu::noinline]] void multiply_whole_tiles(const MatrixJob& given, const Panel& panel, int count) {
+  const MatrixJob job = given;  // Stores cannot change a copy.
+  using Element = typename Arithmetic::Element;
+  using Weight = typename Arithmetic::Weight;
+  constexpr int kStepWeights = Width * kLanes * Arithmetic::kDepth;
+  constexpr int kFetchBytes = divide_up<int>(kStepWeights * sizeof(Weight) * Rows, kRowBlock);
+  const ptrdiff_t length = job.run_length;
+  const ptrdiff_t* const runs = job.run_offsets;
+  const ptrdiff_t* const end_run = runs + job.run_count;
+  const auto* const weights = reinterpret_cast<const Weight*>(job.weights + panel.offset);
+  uintptr_t ahead = reinterpret_cast<uintptr_t>(job.weights) +
+      next_panel_offset(job, panel, sizeof(Weight) * Width * kLanes * job.run_count * length);
+  TileWriter<Rows, Width> writer(*job.epilogue, panel, job.first_pixel);
+  TilePlace<Width> place = place_of<Width>(panel, /*overlaps=*/true);
+  place.pixel = job.first_pixel;
+  place.rows = Rows;
+  const void* const* addresses = job.rows;
+  for (const void* const* const end = addresses + count; addresses != end; addresses += Rows, place.pixel += Rows) {
+    const Element* rows[Rows];
+    TWITE_UNROLL for (int m = 0; m < Rows; ++m) rows[m] = static_cast<const Element*>(addresses[m]);
+    writer.fetch();
+    typename Arithmetic::Sums sums[Rows][Width];
+    for_tile<Rows, Width>(TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start(job, place.channel[n]); });
+    const Weight* packed = weights;
+    const ptrdiff_t* run = runs;
+    do {
+      ptrdiff_t k = *run;
+      const ptrdiff_t end_k = k + length;
+      do {
+        prefetch(ahead);
+        ahead += kFetchBytes;
+        Arithmetic::step(sums, rows, k, packed);
+        packed = unforeseen(packed + kStepWeights);
+      } while ((k += Arithmetic::kDepth) != end_k);
+    } while (++run != end_run);
+    Floats tile[Rows][Width];
+    Arithmetic::find_results(tile, sums, job, place);
+    writer.write(tile);
+  }
+}
+
 // Repeats the last of `count` rows.
 template <int Rows>
 TWITE_INLINE const void* const* fill_tile(const void* (&tile)[Rows], const void* const* rows,
@@ -237,7 +288,12 @@ TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& j
   constexpr bool kBorrows = kInThirds && std::is_same_v<typename Arithmetic::Sums, Floats>;
   const bool borrows = kBorrows && whole > 0 && left > 0 && left <= kFew;
   if (borrows) whole -= kRows;
-  if (whole > 0) multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, job.rows, 0, whole);
+  int written = 0;
+  if constexpr (has_whole_tiles<Arithmetic>() && !Partial) {
+    if (suits_tile_writer(*job.epilogue, panel)) written = whole;
+    if (written > 0) multiply_whole_tiles<kRows, Width, Arithmetic>(job, panel, whole);
+  }
+  if (whole > written) multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, job.rows, 0, whole);
   if (borrows) {
     multiply_tiles<kHalf, Width, Partial>(arithmetic, job, panel, job.rows + whole, whole, kHalf);
     whole += kHalf;

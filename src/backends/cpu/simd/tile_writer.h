@@ -1,0 +1,94 @@
+// Finishes the whole tiles of floats that lie one below another in a panel, as finish_floats() would.
+// In a shallow layer, working out each tile's place anew takes a tenth of the time.
+#pragma once
+
+#include "backends/cpu/matmul/kernels/matrix.h"
+#include "backends/cpu/simd/functions.h"
+#include "backends/cpu/simd/tiles.h"
+
+namespace twite::internal::cpu::TWITE_ISA {
+
+// A wide layer's rows of floats are too far apart for the processor to foresee.
+inline constexpr int64_t kMostForeseenResults = 191;
+
+// A residual may lack the last channels, but must not end within the panel.
+TWITE_INLINE bool suits_tile_writer(const Epilogue& epilogue, const Panel& panel) {
+  return epilogue.residual == nullptr || epilogue.residual_channels >= panel.end_channel ||
+         epilogue.residual_channels <= panel.first_channel;
+}
+
+template <int Rows, int Width>
+class TileWriter {
+ public:
+  TWITE_INLINE TileWriter(const Epilogue& epilogue, const Panel& panel, int64_t pixel)
+      : output_(static_cast<float*>(epilogue.output) + pixel * epilogue.channels + panel.first_channel),
+        step_(epilogue.channels),
+        last_(panel.end_channel - panel.first_channel - kLanes),
+        residual_step_(epilogue.residual_channels),
+        curve_(epilogue.curve),
+        limits_(curve_ == Curve::kClamp ? &epilogue.lowest : kNoLimits) {
+    if (epilogue.residual != nullptr && residual_step_ >= panel.end_channel)
+      residual_ = static_cast<const float*>(epilogue.residual) + pixel * residual_step_ + panel.first_channel;
+    if (curve_ == Curve::kLeak) slopes_ = epilogue.slopes + panel.first_channel;
+  }
+
+  // From the panel's first channel.
+  TWITE_INLINE ptrdiff_t column(int n) const { return n == Width - 1 ? last_ : n * kLanes; }
+
+  // To be called before the next tile's products.
+  TWITE_INLINE void fetch() const {
+    if (step_ <= kMostForeseenResults) return;
+    fetch_rows(output_, step_);
+    if (residual_ != nullptr && residual_ != output_) fetch_rows(residual_, residual_step_);
+  }
+
+  TWITE_INLINE void write(Floats (&tile)[Rows][Width]) {
+    if (residual_ != nullptr) {
+      TWITE_UNROLL for (int m = 0; m < Rows; ++m, residual_ = unforeseen(residual_ + residual_step_)) {
+        TWITE_UNROLL for (int n = 0; n < Width; ++n) tile[m][n] += load(residual_ + column(n));
+      }
+    }
+    if (curve_ <= Curve::kClamp) [[likely]] {
+      const Floats lowest = splat(unforeseen(limits_)[0]);
+      const Floats highest = splat(unforeseen(limits_)[1]);
+      store_each(tile, [&](Floats sums, int) TWITE_INLINE_LAMBDA { return clamp(sums, lowest, highest); });
+    } else if (curve_ == Curve::kLeak) {
+      store_each(tile, [&](Floats sums, int n) TWITE_INLINE_LAMBDA { return leak(sums, load(slopes_ + column(n))); });
+    } else {
+      // A full tile leaves too few registers for all its constants.
+      store_each(tile, [](Floats sums, int) TWITE_INLINE_LAMBDA { return hard_swish(sums, splat(*unforeseen(&kSixth))); });
+    }
+  }
+
+ private:
+  static constexpr float kNoLimits[] = {-kInfinity, kInfinity};
+  static constexpr float kSixth = 1.0F / 6;
+
+  TWITE_INLINE void fetch_rows(const float* row, ptrdiff_t step) const {
+    row += last_;
+    TWITE_UNROLL for (int m = 0; m < Rows; ++m, row = unforeseen(row + step)) prefetch(bit_cast<uintptr_t>(row));
+  }
+
+  // On Zen, stores that come in a bunch hold up the next tile. Spaced out they cost less, even by a
+  // clamp that does nothing.
+  template <class Function>
+  TWITE_INLINE void store_each(const Floats (&tile)[Rows][Width], const Function& curve) {
+    TWITE_UNROLL for (int m = 0; m < Rows; ++m, output_ = unforeseen(output_ + step_)) {
+      TWITE_UNROLL for (int n = 0; n < Width; ++n) {
+        store(output_ + column(n), curve(tile[m][n], n));
+        __asm__ volatile("");
+      }
+    }
+  }
+
+  float* output_;
+  const ptrdiff_t step_;
+  const ptrdiff_t last_;
+  const float* residual_ = nullptr;
+  const ptrdiff_t residual_step_;
+  const Curve curve_;
+  const float* const limits_;
+  const float* slopes_ = nullptr;
+};
+
+}  // namespace twite::internal::cpu::TWITE_ISA
