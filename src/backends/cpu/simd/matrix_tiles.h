@@ -288,12 +288,11 @@ TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& j
   constexpr bool kBorrows = kInThirds && std::is_same_v<typename Arithmetic::Sums, Floats>;
   const bool borrows = kBorrows && whole > 0 && left > 0 && left <= kFew;
   if (borrows) whole -= kRows;
-  int written = 0;
   if constexpr (has_whole_tiles<Arithmetic>() && !Partial) {
-    if (suits_tile_writer(*job.epilogue, panel)) written = whole;
-    if (written > 0) multiply_whole_tiles<kRows, Width, Arithmetic>(job, panel, whole);
+    if (whole > 0) multiply_whole_tiles<kRows, Width, Arithmetic>(job, panel, whole);
+  } else if (whole > 0) {
+    multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, job.rows, 0, whole);
   }
-  if (whole > written) multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, job.rows, 0, whole);
   if (borrows) {
     multiply_tiles<kHalf, Width, Partial>(arithmetic, job, panel, job.rows + whole, whole, kHalf);
     whole += kHalf;

@@ -11,12 +11,6 @@ namespace twite::internal::cpu::TWITE_ISA {
 // A wide layer's rows of floats are too far apart for the processor to foresee.
 inline constexpr int64_t kMostForeseenResults = 191;
 
-// A residual may lack the last channels, but must not end within the panel.
-TWITE_INLINE bool suits_tile_writer(const Epilogue& epilogue, const Panel& panel) {
-  return epilogue.residual == nullptr || epilogue.residual_channels >= panel.end_channel ||
-         epilogue.residual_channels <= panel.first_channel;
-}
-
 template <int Rows, int Width>
 class TileWriter {
  public:
@@ -25,9 +19,10 @@ class TileWriter {
         step_(epilogue.channels),
         last_(panel.end_channel - panel.first_channel - kLanes),
         residual_step_(epilogue.residual_channels),
+        residual_lanes_(residual_step_ - panel.first_channel),
         curve_(epilogue.curve),
         limits_(curve_ == Curve::kClamp ? &epilogue.lowest : kNoLimits) {
-    if (epilogue.residual != nullptr && residual_step_ >= panel.end_channel)
+    if (epilogue.residual != nullptr && residual_lanes_ > 0)
       residual_ = static_cast<const float*>(epilogue.residual) + pixel * residual_step_ + panel.first_channel;
     if (curve_ == Curve::kLeak) slopes_ = epilogue.slopes + panel.first_channel;
   }
@@ -43,11 +38,7 @@ class TileWriter {
   }
 
   TWITE_INLINE void write(Floats (&tile)[Rows][Width]) {
-    if (residual_ != nullptr) {
-      TWITE_UNROLL for (int m = 0; m < Rows; ++m, residual_ = unforeseen(residual_ + residual_step_)) {
-        TWITE_UNROLL for (int n = 0; n < Width; ++n) tile[m][n] += load(residual_ + column(n));
-      }
-    }
+    if (residual_ != nullptr) add_residual(tile);
     if (curve_ <= Curve::kClamp) [[likely]] {
       const Floats lowest = splat(unforeseen(limits_)[0]);
       const Floats highest = splat(unforeseen(limits_)[1]);
@@ -69,6 +60,23 @@ class TileWriter {
     TWITE_UNROLL for (int m = 0; m < Rows; ++m, row = unforeseen(row + step)) prefetch(bit_cast<uintptr_t>(row));
   }
 
+  TWITE_INLINE void add_residual(Floats (&tile)[Rows][Width]) {
+    if (residual_lanes_ >= last_ + kLanes) [[likely]] {
+      TWITE_UNROLL for (int m = 0; m < Rows; ++m, residual_ = unforeseen(residual_ + residual_step_)) {
+        TWITE_UNROLL for (int n = 0; n < Width; ++n) tile[m][n] += load(residual_ + column(n));
+      }
+      return;
+    }
+    TWITE_UNROLL for (int n = 0; n < Width; ++n) {
+      const auto lanes = static_cast<int>(lesser<ptrdiff_t>(residual_lanes_ - column(n), kLanes));
+      if (lanes <= 0) break;
+      const float* row = residual_ + column(n);
+      TWITE_UNROLL for (int m = 0; m < Rows; ++m, row = unforeseen(row + residual_step_))
+        tile[m][n] += load_first(row, lanes);
+    }
+    residual_ += Rows * residual_step_;
+  }
+
   // On Zen, stores that come in a bunch hold up the next tile. Spaced out they cost less, even by a
   // clamp that does nothing.
   template <class Function>
@@ -86,6 +94,7 @@ class TileWriter {
   const ptrdiff_t last_;
   const float* residual_ = nullptr;
   const ptrdiff_t residual_step_;
+  const ptrdiff_t residual_lanes_;  // From the panel's first channel on.
   const Curve curve_;
   const float* const limits_;
   const float* slopes_ = nullptr;
