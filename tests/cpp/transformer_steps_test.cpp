@@ -124,7 +124,7 @@ TEST(Attention, RunsItsSoftmaxOverBlocksOfKeys) {
     for (const bool fills : {false, true}) {
       GraphBuilder builder(++seed);
       Random& random = builder.random;
-      const int unseen = queries <= 8 ? 1024 : 128;
+      const int unseen = queries <= 8 ? 1024 : 256;
       const int keys = unseen + random.between(1, 72);
       const int depth = random.pick({5, 16, 70});
       TensorId scores = builder.node_with(kBatchMatmul,

@@ -151,9 +151,10 @@ std::optional<Attention> Attention::of(const Scope& scope, TensorId output) {
   const std::optional<Walk> places = invert(mixed.walk, mixture.count());
   const auto result =
       places ? Matrices::of({output, 0, *places}, batches, rows, mixture.last()) : std::nullopt;
+  constexpr float kLeastBeta = 1e-30F;  // Kernels divide by it.
   const float beta = scores.beta * softmax->attributes_as<SoftmaxAttributes>().beta;
   if (!query || !key || !value || !result || result->column_step != 1 ||
-      !(beta > 0 && std::isfinite(beta)))
+      !(beta > kLeastBeta && std::isfinite(beta)))
     return std::nullopt;
   const float scale = scores.scale * query->scale * key->scale;
   if (!is_moderate(scale)) return std::nullopt;

@@ -16,6 +16,9 @@ using patterns::Attention;
 constexpr int64_t kQueriesToGather = 128;
 constexpr int64_t kKeysToGather = 320;
 
+// With no more keys, even a few queries are quicker with a lane each.
+constexpr int64_t kMostKeysForLanes = 128;
+
 bool is_spread(const auto& matrix, int64_t size) {
   return matrix.column_step == 1 && matrix.row_step > size;
 }
@@ -40,7 +43,7 @@ class AttentionWork {
     }
     const IsaTraits traits = traits_of(isa);
     const int64_t left_over = queries % traits.lanes;
-    few_from_ = queries <= kFewQueries && problem_.key_count > 2 * kKeysAtOnce
+    few_from_ = queries <= kFewQueries && problem_.key_count > kMostKeysForLanes
                     ? 0
                     : queries - (4 * left_over <= traits.lanes ? left_over : 0);
     // Threads split the queries, as they do the rows of the layers on either side, so that a row's

@@ -45,8 +45,9 @@ struct FloatArithmetic : RowByRow<Products> {
   }
 
   template <int Rows, int Width>
-  TWITE_INLINE static void find_results(Floats (&tile)[Rows][Width], const Sums (&sums)[Rows][Width],
-                                        const MatrixJob& /*job*/, const TilePlace<Width>& /*place*/) {
+  TWITE_INLINE static void find_results(Floats (&tile)[Rows][Width],
+                                        const Sums (&sums)[Rows][Width], const MatrixJob& /*job*/,
+                                        const TilePlace<Width>& /*place*/) {
     for_tile<Rows, Width>(TWITE_TILE_STAGE { tile[m][n] = sums[m][n]; });
   }
 

@@ -148,11 +148,22 @@ TWITE_INLINE Floats two_to_the(Ints power) {
 // holds the exponent's bias, and at those bounds the power's bits are those of zero and of
 // infinity.
 struct Exp2Parts {
+  static constexpr float kBiasedRounder = kRounder + 127;
+
   TWITE_INLINE explicit Exp2Parts(Floats x) {
-    constexpr float kBiasedRounder = kRounder + 127;
     const Floats shifted = x + kBiasedRounder;
-    near_one = polynomial(x - (shifted - kBiasedRounder), 1.3264708e-3F, 9.6715232e-3F,
-                          5.5507340e-2F, 0.24022242F, 0.69314700F, 1.0F);
+    split(shifted, x - (shifted - kBiasedRounder));
+  }
+
+  // For x times `rate`, in one step less.
+  TWITE_INLINE Exp2Parts(Floats x, Floats rate) {
+    const Floats shifted = multiply_add(x, rate, splat(kBiasedRounder));
+    split(shifted, multiply_add(x, rate, kBiasedRounder - shifted));
+  }
+
+  TWITE_INLINE void split(Floats shifted, Floats fraction) {
+    near_one = polynomial(fraction, 1.3264708e-3F, 9.6715232e-3F, 5.5507340e-2F, 0.24022242F,
+                          0.69314700F, 1.0F);
     power = bit_cast<Floats>(bit_cast<Unsigneds>(shifted) << 23);
   }
 

@@ -13,8 +13,9 @@ struct HybridArithmetic : ByteProducts {
   TWITE_INLINE static Sums start(const MatrixJob& /*job*/, int64_t /*channel*/) { return Sums{}; }
 
   template <int Rows, int Width>
-  TWITE_INLINE static void find_results(Floats (&tile)[Rows][Width], const Sums (&sums)[Rows][Width], const MatrixJob& job,
-                                  const TilePlace<Width>& place) {
+  TWITE_INLINE static void find_results(Floats (&tile)[Rows][Width],
+                                        const Sums (&sums)[Rows][Width], const MatrixJob& job,
+                                        const TilePlace<Width>& place) {
     const RowCoding* codings = job.row_codings + (place.pixel - job.first_pixel);
     for_tile<Rows, Width>(TWITE_TILE_STAGE {
       const RowCoding& row = codings[lesser(m, place.rows - 1)];

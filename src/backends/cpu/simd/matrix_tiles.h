@@ -232,19 +232,22 @@ template <int Rows, int Width, class Arithmetic>
   const ptrdiff_t* const runs = job.run_offsets;
   const ptrdiff_t* const end_run = runs + job.run_count;
   const auto* const weights = reinterpret_cast<const Weight*>(job.weights + panel.offset);
-  uintptr_t ahead = reinterpret_cast<uintptr_t>(job.weights) +
+  uintptr_t ahead =
+      reinterpret_cast<uintptr_t>(job.weights) +
       next_panel_offset(job, panel, sizeof(Weight) * Width * kLanes * job.run_count * length);
   TileWriter<Rows, Width> writer(*job.epilogue, panel, job.first_pixel);
   TilePlace<Width> place = place_of<Width>(panel, /*overlaps=*/true);
   place.pixel = job.first_pixel;
   place.rows = Rows;
   const void* const* addresses = job.rows;
-  for (const void* const* const end = addresses + count; addresses != end; addresses += Rows, place.pixel += Rows) {
+  for (const void* const* const end = addresses + count; addresses != end;
+       addresses += Rows, place.pixel += Rows) {
     const Element* rows[Rows];
     TWITE_UNROLL for (int m = 0; m < Rows; ++m) rows[m] = static_cast<const Element*>(addresses[m]);
     writer.fetch();
     typename Arithmetic::Sums sums[Rows][Width];
-    for_tile<Rows, Width>(TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start(job, place.channel[n]); });
+    for_tile<Rows, Width>(
+        TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start(job, place.channel[n]); });
     const Weight* packed = weights;
     const ptrdiff_t* run = runs;
     do {

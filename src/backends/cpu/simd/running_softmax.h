@@ -25,7 +25,9 @@ struct RunningSoftmax {
   }
 
   TWITE_INLINE Floats weigh(Floats scores, float rate) const {
-    return exp2_of_negative((scores - peak) * rate);
+    if (kIsa == Isa::kAvx512) return exp2_of_negative((scores - peak) * rate);
+    const Exp2Parts parts(max(splat(-127 / rate), scores - peak), splat(rate));
+    return parts.near_one * parts.power;
   }
 
   Floats peak = splat(-__FLT_MAX__);

@@ -1,5 +1,5 @@
-// Finishes the whole tiles of floats that lie one below another in a panel, as finish_floats() would.
-// In a shallow layer, working out each tile's place anew takes a tenth of the time.
+// Finishes the whole tiles of floats that lie one below another in a panel, as finish_floats()
+// would. In a shallow layer, working out each tile's place anew takes a tenth of the time.
 #pragma once
 
 #include "backends/cpu/matmul/kernels/matrix.h"
@@ -15,7 +15,8 @@ template <int Rows, int Width>
 class TileWriter {
  public:
   TWITE_INLINE TileWriter(const Epilogue& epilogue, const Panel& panel, int64_t pixel)
-      : output_(static_cast<float*>(epilogue.output) + pixel * epilogue.channels + panel.first_channel),
+      : output_(static_cast<float*>(epilogue.output) + pixel * epilogue.channels +
+                panel.first_channel),
         step_(epilogue.channels),
         last_(panel.end_channel - panel.first_channel - kLanes),
         residual_step_(epilogue.residual_channels),
@@ -23,7 +24,8 @@ class TileWriter {
         curve_(epilogue.curve),
         limits_(curve_ == Curve::kClamp ? &epilogue.lowest : kNoLimits) {
     if (epilogue.residual != nullptr && residual_lanes_ > 0)
-      residual_ = static_cast<const float*>(epilogue.residual) + pixel * residual_step_ + panel.first_channel;
+      residual_ = static_cast<const float*>(epilogue.residual) + pixel * residual_step_ +
+                  panel.first_channel;
     if (curve_ == Curve::kLeak) slopes_ = epilogue.slopes + panel.first_channel;
   }
 
@@ -42,12 +44,16 @@ class TileWriter {
     if (curve_ <= Curve::kClamp) [[likely]] {
       const Floats lowest = splat(unforeseen(limits_)[0]);
       const Floats highest = splat(unforeseen(limits_)[1]);
-      store_each(tile, [&](Floats sums, int) TWITE_INLINE_LAMBDA { return clamp(sums, lowest, highest); });
+      store_each(
+          tile, [&](Floats sums, int) TWITE_INLINE_LAMBDA { return clamp(sums, lowest, highest); });
     } else if (curve_ == Curve::kLeak) {
-      store_each(tile, [&](Floats sums, int n) TWITE_INLINE_LAMBDA { return leak(sums, load(slopes_ + column(n))); });
+      store_each(tile, [&](Floats sums, int n)
+                           TWITE_INLINE_LAMBDA { return leak(sums, load(slopes_ + column(n))); });
     } else {
       // A full tile leaves too few registers for all its constants.
-      store_each(tile, [](Floats sums, int) TWITE_INLINE_LAMBDA { return hard_swish(sums, splat(*unforeseen(&kSixth))); });
+      store_each(tile, [](Floats sums, int) TWITE_INLINE_LAMBDA {
+        return hard_swish(sums, splat(*unforeseen(&kSixth)));
+      });
     }
   }
 
@@ -57,12 +63,14 @@ class TileWriter {
 
   TWITE_INLINE void fetch_rows(const float* row, ptrdiff_t step) const {
     row += last_;
-    TWITE_UNROLL for (int m = 0; m < Rows; ++m, row = unforeseen(row + step)) prefetch(bit_cast<uintptr_t>(row));
+    TWITE_UNROLL for (int m = 0; m < Rows; ++m, row = unforeseen(row + step))
+        prefetch(bit_cast<uintptr_t>(row));
   }
 
   TWITE_INLINE void add_residual(Floats (&tile)[Rows][Width]) {
     if (residual_lanes_ >= last_ + kLanes) [[likely]] {
-      TWITE_UNROLL for (int m = 0; m < Rows; ++m, residual_ = unforeseen(residual_ + residual_step_)) {
+      TWITE_UNROLL for (int m = 0; m < Rows;
+                        ++m, residual_ = unforeseen(residual_ + residual_step_)) {
         TWITE_UNROLL for (int n = 0; n < Width; ++n) tile[m][n] += load(residual_ + column(n));
       }
       return;
@@ -72,7 +80,7 @@ class TileWriter {
       if (lanes <= 0) break;
       const float* row = residual_ + column(n);
       TWITE_UNROLL for (int m = 0; m < Rows; ++m, row = unforeseen(row + residual_step_))
-        tile[m][n] += load_first(row, lanes);
+          tile[m][n] += load_first(row, lanes);
     }
     residual_ += Rows * residual_step_;
   }

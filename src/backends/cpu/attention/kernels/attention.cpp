@@ -8,6 +8,8 @@ namespace twite::internal::cpu::TWITE_ISA {
 namespace {
 
 constexpr int kMostQueries = most_queries_at_once(kTraits);
+constexpr int64_t kKeysAtOnce = most_keys_at_once(kTraits);
+constexpr int64_t kFewestKeys = 32;
 
 // Gives up to a vector of consecutive elements from each of a vector of rows, a column at a time.
 template <class T>
@@ -53,8 +55,11 @@ class QueryBlock {
   TWITE_INLINE void run() {
     read_queries();
     const KeyRange unmasked = unmasked_for(job_, first_, first_ + count_);
-    for (int64_t key = seen_.first; key < seen_.end; key += kKeysAtOnce) {
-      const int64_t keys = lesser(seen_.end - key, kKeysAtOnce);
+    for (int64_t key = seen_.first, keys = 0; key < seen_.end; key += keys) {
+      keys = lesser(seen_.end - key, kKeysAtOnce);
+      // A mask is applied to whole blocks, so a long stretch without it gets its own.
+      if (key >= unmasked.first && unmasked.end - key >= kFewestKeys && unmasked.end < seen_.end)
+        keys = lesser(keys, (unmasked.end - key) / kRows * kRows);
       Line highest;
       score(key, keys, highest);
       const bool is_masked = key < unmasked.first || key + keys > unmasked.end;

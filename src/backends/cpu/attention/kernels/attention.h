@@ -48,7 +48,6 @@ struct AttentionJob {
   float* scratch;  // On a cache line, with attention_scratch() floats.
 };
 
-inline constexpr int64_t kKeysAtOnce = 64;
 inline constexpr int kFewQueries = 8;
 inline constexpr int64_t kKeysForFew = 1024;
 
@@ -56,10 +55,15 @@ inline constexpr int64_t kKeysForFew = 1024;
   return traits.lanes * (traits.registers >= 32 ? 4 : 3);
 }
 
+// Their scores stay in L1. Longer blocks spend less on each tile of results.
+[[gnu::always_inline]] constexpr int64_t most_keys_at_once(const IsaTraits& traits) {
+  return traits.lanes == 8 ? 256 : 64;
+}
+
 constexpr int64_t attention_scratch(const IsaTraits& traits, int64_t key_size, int64_t value_size) {
   constexpr int kTallestTile = 8;
-  const int64_t in_lanes =
-      most_queries_at_once(traits) * (key_size + value_size + kTallestTile + kKeysAtOnce);
+  const int64_t in_lanes = most_queries_at_once(traits) *
+                           (key_size + value_size + kTallestTile + most_keys_at_once(traits));
   const int64_t few = kFewQueries * (key_size + 2 * (value_size + traits.lanes) + kKeysForFew);
   return in_lanes > few ? in_lanes : few;
 }
