@@ -5,29 +5,49 @@
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
 
-// The mean of a row's elements, or of the squares of their distances from `centre`.
+// Lanes whose sum is that of some elements, or of the squares of their distances from `centre`.
 template <bool Squares>
-TWITE_INLINE float mean_of_row(const float* row, int64_t count, float centre) {
+TWITE_INLINE Floats sum_chain(const float* values, int64_t count, float centre) {
   constexpr int kChains = 4;
-  const auto add = [&](Floats sums, Floats values) TWITE_INLINE_LAMBDA {
-    return Squares ? multiply_add(values, values, sums) : sums + values;
+  const auto term = [&](Floats given)
+                        TWITE_INLINE_LAMBDA { return Squares ? given - centre : given; };
+  const auto add = [&](Floats sums, Floats terms) TWITE_INLINE_LAMBDA {
+    return Squares ? multiply_add(terms, terms, sums) : sums + terms;
   };
-  double total = 0;
-  for (int64_t i = 0; i < count;) {
-    const int64_t end = lesser(i + kLongestChain * kLanes, count);
-    Floats sums[kChains] = {};
-    for (; i + kChains * kLanes <= end; i += kChains * kLanes) {
-      TWITE_UNROLL for (int n = 0; n < kChains; ++n) sums[n] =
-          add(sums[n], load(row + i + n * kLanes) - centre);
+  Floats sums[kChains] = {};
+  for (; count >= kChains * kLanes; count -= kChains * kLanes) {
+    TWITE_UNROLL for (Floats& each : sums) {
+      each = add(each, term(load(values)));
+      values += kLanes;
     }
-    for (; i < end; i += kLanes) {
-      const Ints is_real = lane_numbers() < static_cast<int>(end - i);
-      sums[0] = add(sums[0], select(is_real, load_up_to(row + i, end - i) - centre, Floats{}));
-    }
-    total +=
-        fold((sums[0] + sums[1]) + (sums[2] + sums[3]), [](Floats a, Floats b) { return a + b; });
   }
-  return static_cast<float>(total / static_cast<double>(count));
+  TWITE_KEEP_ROLLED for (; count >= kLanes; count -= kLanes, values += kLanes) sums[0] =
+      add(sums[0], term(load(values)));
+  if (count > 0) {
+    const Ints is_real = lane_numbers() < static_cast<int>(count);
+    sums[1] = add(sums[1], select(is_real, term(load_up_to(values, count)), Floats{}));
+  }
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+// The means of those, with a row in each lane.
+template <bool Squares>
+TWITE_INLINE Floats mean_of_rows(const float* values, int64_t rows, int64_t length,
+                                 const float* centres) {
+  constexpr int64_t kLongest = kLongestChain * kLanes;
+  Floats parts[kLanes] = {};
+  for (int64_t row = 0; row < rows; ++row, values += length) {
+    if (length <= kLongest) [[likely]] {
+      parts[row] = sum_chain<Squares>(values, length, centres[row]);
+      continue;
+    }
+    Doubles total = {};
+    for (int64_t done = 0; done < length; done += kLongest)
+      add_to(total,
+             sum_chain<Squares>(values + done, lesser(length - done, kLongest), centres[row]));
+    parts[row] = to_floats(total);
+  }
+  return sum_each(parts) / static_cast<float>(length);
 }
 
 TWITE_INLINE float inverse_deviation(float variance, float epsilon) {
@@ -71,33 +91,38 @@ using namespace TWITE_ISA;
 template <Isa I>
 void normalize_rows(const NormalizationJob& given, int64_t first, int64_t end) {
   // Each pass waits on the one before, so short rows go through each several at a time.
-  constexpr int64_t kMostRows = 8;
   const NormalizationJob job = given;  // Stores cannot change a copy.
-  const int64_t together = lesser(divide_up<int64_t>(2048, job.length), kMostRows);
+  const int64_t together = lesser(divide_up<int64_t>(2048, job.length), int64_t{kLanes});
   const int64_t piece = job.channel_step == 1 ? job.length : job.channel_step;
   int64_t channel = first * job.length / job.channel_step % job.channels;
   for (; first < end; first += together) {
     const int64_t rows = lesser(together, end - first);
     const float* from = job.input + first * job.length;
     float* to = job.output + first * job.length;
-    float means[kMostRows] = {};
-    float inverses[kMostRows];
-    for (int64_t row = 0; job.is_centred && row < rows; ++row)
-      means[row] = mean_of_row<false>(from + row * job.length, job.length, 0);
-    for (int64_t row = 0; row < rows; ++row) {
-      inverses[row] = inverse_deviation(
-          mean_of_row<true>(from + row * job.length, job.length, means[row]), job.epsilon);
-    }
+    float means[kLanes] = {};
+    float inverses[kLanes];
+    if (job.is_centred) store(means, mean_of_rows<false>(from, rows, job.length, means));
+    store(inverses,
+          1.0F / square_root(mean_of_rows<true>(from, rows, job.length, means) + job.epsilon));
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t done = 0; done < job.length; done += piece, from += piece, to += piece) {
-        for (int64_t i = 0; i < piece; i += kLanes) {
-          const auto entries = [&](const float* table) TWITE_INLINE_LAMBDA {
-            return job.channel_step == 1 ? load_up_to(table + channel + i, piece - i)
-                                         : splat(table[channel]);
-          };
-          const Floats normal = (load_up_to(from + i, piece - i) - means[row]) * inverses[row];
-          store_up_to(to + i, multiply_add(normal, entries(job.scale), entries(job.shift)),
-                      piece - i);
+        const auto normalize = [&, mean = means[row],
+                                inverse = inverses[row]](const auto& entries) TWITE_INLINE_LAMBDA {
+          for_vectors(
+              piece, TWITE_VECTOR_STEP {
+                const Floats normal = (load_up_to(from + i, lanes) - mean) * inverse;
+                store_up_to(to + i,
+                            multiply_add(normal, entries(job.scale + channel, i, lanes),
+                                         entries(job.shift + channel, i, lanes)),
+                            lanes);
+              });
+        };
+        if (job.channel_step == 1) {
+          normalize([](const float* table, int64_t i, int lanes)
+                        TWITE_INLINE_LAMBDA { return load_up_to(table + i, lanes); });
+        } else {
+          normalize([](const float* table, int64_t, int)
+                        TWITE_INLINE_LAMBDA { return splat(*table); });
         }
         channel += job.channel_step == 1 ? piece : 1;
         if (channel == job.channels) channel = 0;
