@@ -1,7 +1,6 @@
 // Reads a tensor a strip at a time, as if it had been broadcast to another shape.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "backends/cpu/isa.h"
@@ -35,7 +34,6 @@ class Operand {
 
   // How many elements in a row are consecutive in the source, or all the same one.
   int64_t row() const { return sizes_[0]; }
-
   bool is_uniform() const { return strides_[0] == 0; }
 
   // Where the block's rows lie, which start at element `first`. It cuts the block to those that
@@ -55,18 +53,5 @@ class Operand {
   int64_t width_;
   void (*repeat_)(void*, const void*, int64_t, int64_t, int64_t);
 };
-
-// Operands whose rows are all this long are read in place, in blocks. Shorter rows are not worth a
-// loop each, and are written out in strips.
-inline constexpr int64_t kLongRow = 96;
-
-// As many of elements `first` to `end` - 1 as are whole rows, or else part of one.
-inline RowBlock rows_between(int64_t first, int64_t end, int64_t row, void* output) {
-  const int64_t count = std::min(end - first, row - first % row);
-  return {.output = output,
-          .sources = {},
-          .count = count,
-          .rows = count < row ? 1 : (end - first) / row};
-}
 
 }  // namespace twite::internal::cpu

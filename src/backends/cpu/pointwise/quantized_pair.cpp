@@ -6,18 +6,16 @@
 
 #include "backends/cpu/pointwise/kernels/byte_pairs.h"
 #include "backends/cpu/pointwise/kernels/int16.h"
-#include "backends/cpu/pointwise/operand.h"
+#include "backends/cpu/pointwise/row_walk.h"
 
 namespace twite::internal::cpu {
 namespace {
-
-// Threads divide the output at multiples of this, so that they share no cache line.
-constexpr int64_t kPairUnit = Buffer::kAlignment;
 
 // Calls combine(output, a, b, count) on strips of elements of type T.
 template <class T, class Combine>
 TaskResult plan_strips(const PlanContext& context, Isa isa, const Node& node, TensorId output,
                        const Combine& combine) {
+  constexpr int64_t kUnit = Buffer::kAlignment;
   constexpr int64_t kStripBytes = kStripRoom * sizeof(T);
   const Shape& shape = context.values[output].shape;
   const int64_t count = shape.count();
@@ -27,18 +25,18 @@ TaskResult plan_strips(const PlanContext& context, Isa isa, const Node& node, Te
   // Each has room for a strip, and then for what it prepares.
   const int64_t room =
       kStripBytes + std::max(operands[0].prepared_bytes(), operands[1].prepared_bytes());
-  const Workload load = {divide_up(count, kPairUnit), static_cast<double>(count) / 3,
-                         static_cast<size_t>(round_up(2 * room, kPairUnit))};
+  const Workload load = {divide_up(count, kUnit), static_cast<double>(count) / 3,
+                         static_cast<size_t>(round_up(2 * room, kUnit))};
   return make_task(context, load, [=, &node](std::span<Value> values, const Share& share) {
-    const int64_t end = std::min(share.end * kPairUnit, count);
+    const int64_t end = std::min(share.end * kUnit, count);
     const int64_t longest = operands[0].is_broadcast() || operands[1].is_broadcast() ? kStrip : end;
-    for (int64_t first = share.first * kPairUnit; first < end; first += longest) {
+    for (int64_t first = share.first * kUnit; first < end; first += longest) {
       const int64_t length = std::min(longest, end - first);
       const T* strips[2];
       for (int i = 0; i < 2; ++i) {
         const std::byte* const data = values[node.inputs[i]].data;
         std::byte* const strip = share.scratch + i * room;
-        if (first == share.first * kPairUnit) operands[i].prepare(data, strip + kStripBytes);
+        if (first == share.first * kUnit) operands[i].prepare(data, strip + kStripBytes);
         strips[i] = reinterpret_cast<const T*>(
             operands[i].read(data, strip + kStripBytes, first, length, strip));
       }
@@ -47,52 +45,27 @@ TaskResult plan_strips(const PlanContext& context, Isa isa, const Node& node, Te
   });
 }
 
-// Whether an input has one value for each long row of the output.
-bool is_uniform_in_long_rows(const PlanContext& context, Isa isa, const Node& node, TensorId input,
-                             TensorId output) {
-  const Shape& shape = context.values[output].shape;
-  const Operand own(isa, context.values[input].shape, shape, 1);
-  const Operand other(isa, context.values[other_input(node, input)].shape, shape, 1);
-  return own.is_uniform() && std::min(own.row(), other.row()) >= kLongRow;
-}
-
-template <class Operation>
-TaskResult plan_uniform(const PlanContext& context, Isa isa, std::array<TensorId, 2> inputs,
-                        TensorId output, const Operation& operation) {
-  const Shape& shape = context.values[output].shape;
-  const int64_t count = shape.count();
-  const std::array operands = {Operand(isa, context.values[inputs[0]].shape, shape, 1),
-                               Operand(isa, context.values[inputs[1]].shape, shape, 1)};
-  const auto combine = TWITE_KERNEL(isa, combine_with_uniform, Operation);
-  const Workload load = {divide_up(count, kPairUnit), static_cast<double>(count) / 4};
-  return make_task(context, load, [=](std::span<Value> values, const Share& share) {
-    const int64_t row = std::min(operands[0].row(), operands[1].row());
-    const int64_t end = std::min(share.end * kPairUnit, count);
-    for (int64_t first = share.first * kPairUnit; first < end;) {
-      RowBlock block = rows_between(first, end, row, values[output].data + first);
-      for (int i = 0; i < 2; ++i)
-        block.sources[i] = operands[i].find_rows(values[inputs[i]].data, first, block);
-      combine(block, operation);
-      first += block.rows * block.count;
-    }
-  });
-}
-
-// The operation is to be that for `a` first.
-template <class Operation>
-TaskResult plan_bytes(const PlanContext& context, Isa isa, const Node& node, TensorId a,
-                      TensorId output, const Operation& operation) {
+// `operation_for(a)` gives the operation for that input first.
+template <class Find>
+TaskResult plan_bytes(const PlanContext& context, Isa isa, const Node& node, TensorId output,
+                      const Find& operation_for) {
+  using Operation = decltype(operation_for(output));
   if constexpr (kIsOnX86) {
-    const TensorId b = other_input(node, a);
-    if (is_uniform_in_long_rows(context, isa, node, b, output))
-      return plan_uniform(context, isa, {a, b}, output, operation);
+    for (const TensorId a : node.inputs) {
+      const RowWalk walk(context, isa, a, other_input(node, a), output);
+      if (!walk.has_long_rows() || !walk.is_uniform(1)) continue;
+      return walk.plan(context, 0.25,
+                       [operation = operation_for(a),
+                        combine = TWITE_KERNEL(isa, combine_with_uniform, Operation)](
+                           const RowBlock& block) { combine(block, operation); });
+    }
   }
-  return plan_strips<uint8_t>(
-      context, isa, node, output,
-      [operation, combine = TWITE_KERNEL(isa, combine_bytes, Operation)](
-          uint8_t* to, const uint8_t* first, const uint8_t* second, int64_t count) {
-        combine({to, first, second, count}, operation);
-      });
+  return plan_strips<uint8_t>(context, isa, node, output,
+                              [operation = operation_for(node.inputs[0]),
+                               combine = TWITE_KERNEL(isa, combine_bytes, Operation)](
+                                  uint8_t* to, const uint8_t* a, const uint8_t* b, int64_t count) {
+                                combine({to, a, b, count}, operation);
+                              });
 }
 
 TaskResult plan_shorts(const PlanContext& context, Isa isa, const Graph& graph, const Node& node,
@@ -162,15 +135,13 @@ TaskResult plan_quantized_pair(const PlanContext& context, Isa isa, const Graph&
     if (graph.output_of(node).type == DataType::kInt16)
       return plan_shorts(context, isa, graph, node, output, range);
   }
-  const bool turns =
-      kIsOnX86 && is_uniform_in_long_rows(context, isa, node, node.inputs[0], output);
-  const TensorId a = node.inputs[turns ? 1 : 0];
   constexpr bool kHasProducts = build_runs(OpCode::kMul, kByteTypes);
   if (kHasProducts && node.code == OpCode::kMul)
-    return plan_bytes(context, isa, node, a, output, byte_product_of(graph, node, a, range));
-  const std::optional<ByteSum> sum = byte_sum_of(graph, node, a, range);
-  if (!sum) return std::unique_ptr<Task>();
-  return plan_bytes(context, isa, node, a, output, *sum);
+    return plan_bytes(context, isa, node, output,
+                      [&](TensorId a) { return byte_product_of(graph, node, a, range); });
+  if (!byte_sum_of(graph, node, node.inputs[0], range)) return std::unique_ptr<Task>();
+  return plan_bytes(context, isa, node, output,
+                    [&](TensorId a) { return *byte_sum_of(graph, node, a, range); });
 }
 
 }  // namespace twite::internal::cpu

@@ -5,13 +5,13 @@
 #include <cstring>
 
 #include "backends/cpu/direct_task.h"
-#include "backends/cpu/pointwise/operand.h"
+#include "backends/cpu/pointwise/row_walk.h"
 
 namespace twite::internal::cpu {
 
 class TypedStep::Run final : public Task {
  public:
-  Run(const TypedStep& step, const PlanContext& context) : step_(step) {
+  Run(const TypedStep& step, const PlanContext& context) : step_(step), walk_(step.outputs[0]) {
     const Shape& output = context.values[step.outputs[0]].shape;
     ScratchLayout layout;
     for (const TensorId id : step.inputs) {
@@ -22,7 +22,7 @@ class TypedStep::Run final : public Task {
         shape.append(1);
       const Operand operand(step.isa_, shape, output, static_cast<int64_t>(input.element_bytes()));
       sources_.push_back({operand, id, layout.add<std::byte>(operand.prepared_bytes())});
-      row_ = std::min(row_, step.stages.size() > 1 ? 0 : operand.row());
+      walk_.add(operand, id);
     }
     for (auto& strip : strips_) strip = layout.add<std::byte>(kStripRoom * sizeof(int64_t));
     scratch_each_ = layout.bytes();
@@ -50,28 +50,25 @@ class TypedStep::Run final : public Task {
   };
 
   bool run_part(std::span<Value> values, int64_t first, int64_t end, std::byte* scratch) const {
+    if (step_.stages.size() > 1 || !walk_.has_long_rows())
+      return run_strips(values, first, end, scratch);
     bool has_results = true;
-    bool is_prepared = false;
-    const Value& output = values[step_.outputs[0]];
     while (first < end) {
-      std::byte* const target = output.data + first * output.element_bytes();
-      RowBlock block = row_ >= kLongRow
-                           ? rows_between(first, end, row_, target)
-                           : RowBlock{.sources = {}, .count = std::min(kStrip, end - first)};
-      if (row_ >= kLongRow && block.count >= kTypedBlock) {
-        for (size_t i = 0; i < sources_.size(); ++i)
-          block.sources[i] =
-              sources_[i].operand.find_rows(values[sources_[i].id].data, first, block);
-        has_results &= step_.stages[0](block, step_.parameters);
-      } else {
-        for (size_t i = 0; !is_prepared && i < sources_.size(); ++i)
-          sources_[i].operand.prepare(values[sources_[i].id].data,
-                                      sources_[i].prepared.in(scratch));
-        is_prepared = true;
-        has_results &= run_strip(values, first, block.count, scratch);
-      }
+      const RowBlock block = walk_.block_between(values, first, end);
+      has_results &= block.count < kTypedBlock
+                         ? run_strips(values, first, first + block.count, scratch)
+                         : step_.stages[0](block, step_.parameters);
       first += block.rows * block.count;
     }
+    return has_results;
+  }
+
+  bool run_strips(std::span<Value> values, int64_t first, int64_t end, std::byte* scratch) const {
+    for (const Source& source : sources_)
+      source.operand.prepare(values[source.id].data, source.prepared.in(scratch));
+    bool has_results = true;
+    for (; first < end; first += kStrip)
+      has_results &= run_strip(values, first, std::min(kStrip, end - first), scratch);
     return has_results;
   }
 
@@ -108,9 +105,9 @@ class TypedStep::Run final : public Task {
   }
 
   const TypedStep& step_;
+  RowWalk walk_;
   std::vector<Source> sources_;
   ScratchLayout::Part<std::byte> strips_[kMostOperands + 2];  // For operands, and for results.
-  int64_t row_ = INT64_MAX;  // That all operands have, if there is one stage.
   size_t scratch_each_;
 };
 

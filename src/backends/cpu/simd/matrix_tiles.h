@@ -21,8 +21,9 @@
 #include <type_traits>
 
 #include "backends/cpu/matmul/kernels/matrix.h"
-#include "backends/cpu/simd/tile_writer.h"
-#include "backends/cpu/simd/tiles.h"
+#include "backends/cpu/simd/narrow_tiles.h"
+#include "backends/cpu/simd/panel_places.h"
+#include "backends/cpu/simd/whole_tiles.h"
 
 #if defined(__aarch64__)
 #include "backends/cpu/simd/neon_in_order.h"
@@ -65,22 +66,6 @@ struct RowByRow : Products {
   }
 };
 
-// All but its rows.
-template <int Width>
-TWITE_INLINE TilePlace<Width> place_of(const Panel& panel, bool overlaps) {
-  TilePlace<Width> place = {};
-  place.partial_lanes = panel.end_channel - panel.first_channel;
-  TWITE_UNROLL for (int n = 0; n < Width; ++n) place.channel[n] = panel.first_channel + n * kLanes;
-  if (overlaps) place.channel[Width - 1] = panel.end_channel - kLanes;
-  return place;
-}
-
-// Where to start fetching while a panel of this many bytes is multiplied. What follows the last
-// panel may not be mapped, and then each prefetch would walk the page tables.
-TWITE_INLINE size_t next_panel_offset(const MatrixJob& job, const Panel& panel, size_t bytes) {
-  return lesser(panel.offset + bytes, job.weight_bytes - bytes);
-}
-
 // As many rows as the registers hold beside one step's weights, and no more than leave a general
 // register for each row's address.
 template <class Arithmetic, int Width>
@@ -93,21 +78,6 @@ template <class Arithmetic>
 constexpr int weights_in_element() {
   if constexpr (requires { Arithmetic::kWeightsInElement; }) return Arithmetic::kWeightsInElement;
   return 1;
-}
-
-// A wide layer's rows of floats are too far apart for the processor to foresee.
-template <int Rows, int Width>
-TWITE_INLINE void fetch_results(const Epilogue& epilogue, const TilePlace<Width>& place) {
-  constexpr int64_t kFewestChannels = 192;
-  if (epilogue.channels < kFewestChannels) return;
-  const auto fetch = [&](const void* tensor, int64_t channels) TWITE_INLINE_LAMBDA {
-    uintptr_t row =
-        bit_cast<uintptr_t>(tensor) + 4 * (place.pixel * channels + place.channel[Width - 1]);
-    TWITE_UNROLL for (int m = 0; m < Rows; ++m, row += 4 * channels) prefetch(row);
-  };
-  fetch(epilogue.output, epilogue.channels);
-  if (epilogue.residual != nullptr && epilogue.residual != epilogue.output)
-    fetch(epilogue.residual, epilogue.residual_channels);
 }
 
 // Runs whole tiles over `count` rows of the block, or one short tile if there are fewer than Rows.
@@ -214,66 +184,6 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
   }
 }
 
-// Only x86's wide vectors spend code on them.
-template <class Arithmetic>
-constexpr bool has_whole_tiles() {
-  return kIsOnX86 && kIsa != Isa::kPortable && Arithmetic::kOverlaps && !Arithmetic::kHasBlocks;
-}
-
-// The same for the block's first `count` rows, which are whole tiles, with less work between them.
-template <int Rows, int Width, class Arithmetic>
-[[gnu::noinline]] void multiply_whole_tiles(const MatrixJob& given, const Panel& panel, int count) {
-  const MatrixJob job = given;  // Stores cannot change a copy.
-  using Element = typename Arithmetic::Element;
-  using Weight = typename Arithmetic::Weight;
-  constexpr int kStepWeights = Width * kLanes * Arithmetic::kDepth;
-  constexpr int kFetchBytes = divide_up<int>(kStepWeights * sizeof(Weight) * Rows, kRowBlock);
-  const ptrdiff_t length = job.run_length;
-  const ptrdiff_t* const runs = job.run_offsets;
-  const ptrdiff_t* const end_run = runs + job.run_count;
-  const auto* const weights = reinterpret_cast<const Weight*>(job.weights + panel.offset);
-  uintptr_t ahead =
-      reinterpret_cast<uintptr_t>(job.weights) +
-      next_panel_offset(job, panel, sizeof(Weight) * Width * kLanes * job.run_count * length);
-  TileWriter<Rows, Width> writer(*job.epilogue, panel, job.first_pixel);
-  TilePlace<Width> place = place_of<Width>(panel, /*overlaps=*/true);
-  place.pixel = job.first_pixel;
-  place.rows = Rows;
-  const void* const* addresses = job.rows;
-  for (const void* const* const end = addresses + count; addresses != end;
-       addresses += Rows, place.pixel += Rows) {
-    const Element* rows[Rows];
-    TWITE_UNROLL for (int m = 0; m < Rows; ++m) rows[m] = static_cast<const Element*>(addresses[m]);
-    writer.fetch();
-    typename Arithmetic::Sums sums[Rows][Width];
-    for_tile<Rows, Width>(
-        TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start(job, place.channel[n]); });
-    const Weight* packed = weights;
-    const ptrdiff_t* run = runs;
-    do {
-      ptrdiff_t k = *run;
-      const ptrdiff_t end_k = k + length;
-      do {
-        prefetch(ahead);
-        ahead += kFetchBytes;
-        Arithmetic::step(sums, rows, k, packed);
-        packed = unforeseen(packed + kStepWeights);
-      } while ((k += Arithmetic::kDepth) != end_k);
-    } while (++run != end_run);
-    Floats tile[Rows][Width];
-    Arithmetic::find_results(tile, sums, job, place);
-    writer.write(tile);
-  }
-}
-
-// Repeats the last of `count` rows.
-template <int Rows>
-TWITE_INLINE const void* const* fill_tile(const void* (&tile)[Rows], const void* const* rows,
-                                          int count) {
-  TWITE_KEEP_ROLLED for (int m = 0; m < Rows; ++m) tile[m] = rows[lesser(m, count - 1)];
-  return tile;
-}
-
 template <int Width, bool Partial, class Arithmetic>
 TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& job,
                                 const Panel& panel) {
@@ -312,67 +222,6 @@ TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& j
     multiply_tiles<kFew, Width, Partial>(arithmetic, job, panel, last, whole, left);
   } else {
     multiply_tiles<kFewest, Width, Partial>(arithmetic, job, panel, last, whole, left);
-  }
-}
-
-template <class Arithmetic>
-[[gnu::noinline]] void multiply_narrow(const Arithmetic& arithmetic, const MatrixJob& job,
-                                       const Panel& panel) {
-  using Element = typename Arithmetic::Element;
-  using Sums = typename Arithmetic::Sums;
-  constexpr int kRows = 8;
-  constexpr int kStep = kLanes * Arithmetic::kLaneDepth;
-  constexpr bool kGathersChannels = !requires { Arithmetic::kFinishesChannels; };
-  const int channels = panel.end_channel - panel.first_channel;
-  for (int row = 0; row < job.row_count; row += kRows) {
-    const TilePlace<1> place = {
-        job.first_pixel + row, lesser(kRows, job.row_count - row), {panel.first_channel}, channels};
-    const void* last[kRows];
-    const void* const* const addresses =
-        place.rows == kRows ? job.rows + row : fill_tile(last, job.rows + row, place.rows);
-    const Element* rows[kRows];
-    Sums totals[kRows][1];
-    for_tile<kRows, 1>(TWITE_TILE_STAGE {
-      rows[m] = static_cast<const Element*>(addresses[m]);
-      totals[m][n] = Arithmetic::start(job, panel.first_channel);
-    });
-    const auto* packed =
-        reinterpret_cast<const typename Arithmetic::Weight*>(job.weights + panel.offset);
-    for (int channel = 0; channel < channels; ++channel) {
-      Sums sums[kRows] = {};
-      const auto step = [&](ptrdiff_t k, int count) __attribute__((always_inline)) {
-        const auto weights = Arithmetic::weights(packed);
-        packed += kStep;
-        TWITE_UNROLL for (int m = 0; m < kRows; ++m) {
-          sums[m] = Arithmetic::add_product(sums[m], Arithmetic::activations(rows[m] + k, count),
-                                            weights);
-        }
-      };
-      for (int run = 0; run < job.run_count; ++run) {
-        ptrdiff_t k = job.run_offsets[run];
-        for (int left = job.run_length / kStep; left > 0; --left, k += kStep) step(k, kStep);
-        if (job.run_length % kStep > 0) step(k, job.run_length % kStep);
-      }
-      if constexpr (kGathersChannels) {
-        const Ints is_channel = lane_numbers() == channel;
-        TWITE_UNROLL for (int m = 0; m < kRows; ++m) {
-          const Sums total = Arithmetic::add(totals[m][0], fold_to_all(sums[m], Arithmetic::add));
-          totals[m][0] = is_channel != 0 ? total : totals[m][0];
-        }
-      } else {
-        // Each row's lanes are added up into one lane.
-        constexpr int kAtOnce = lesser(kRows, kLanes);
-        TWITE_UNROLL for (int first = 0; first < kRows; first += kAtOnce) {
-          if (first > 0 && first >= place.rows) break;
-          Sums lanes[kLanes] = {};
-          TWITE_UNROLL for (int m = 0; m < kAtOnce; ++m) lanes[m] = sums[first + m];
-          Arithmetic::finish_pixels(sum_each(lanes), job, place.pixel + first,
-                                    lesser(place.rows - first, kLanes),
-                                    panel.first_channel + channel);
-        }
-      }
-    }
-    if constexpr (kGathersChannels) arithmetic.template finish<true>(totals, job, place);
   }
 }
 

@@ -4,12 +4,9 @@
 
 #include "backends/cpu/matmul/kernels/matrix.h"
 #include "backends/cpu/simd/functions.h"
-#include "backends/cpu/simd/tiles.h"
+#include "backends/cpu/simd/panel_places.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
-
-// A wide layer's rows of floats are too far apart for the processor to foresee.
-inline constexpr int64_t kMostForeseenResults = 191;
 
 template <int Rows, int Width>
 class TileWriter {
@@ -22,15 +19,13 @@ class TileWriter {
         residual_step_(epilogue.residual_channels),
         residual_lanes_(residual_step_ - panel.first_channel),
         curve_(epilogue.curve),
-        limits_(curve_ == Curve::kClamp ? &epilogue.lowest : kNoLimits) {
+        lowest_(curve_ == Curve::kClamp ? &epilogue.lowest : &kLowest),
+        highest_(curve_ == Curve::kClamp ? &epilogue.highest : &kHighest) {
     if (epilogue.residual != nullptr && residual_lanes_ > 0)
       residual_ = static_cast<const float*>(epilogue.residual) + pixel * residual_step_ +
                   panel.first_channel;
     if (curve_ == Curve::kLeak) slopes_ = epilogue.slopes + panel.first_channel;
   }
-
-  // From the panel's first channel.
-  TWITE_INLINE ptrdiff_t column(int n) const { return n == Width - 1 ? last_ : n * kLanes; }
 
   // To be called before the next tile's products.
   TWITE_INLINE void fetch() const {
@@ -42,8 +37,8 @@ class TileWriter {
   TWITE_INLINE void write(Floats (&tile)[Rows][Width]) {
     if (residual_ != nullptr) add_residual(tile);
     if (curve_ <= Curve::kClamp) [[likely]] {
-      const Floats lowest = splat(unforeseen(limits_)[0]);
-      const Floats highest = splat(unforeseen(limits_)[1]);
+      const Floats lowest = splat(*unforeseen(lowest_));
+      const Floats highest = splat(*unforeseen(highest_));
       store_each(
           tile, [&](Floats sums, int) TWITE_INLINE_LAMBDA { return clamp(sums, lowest, highest); });
     } else if (curve_ == Curve::kLeak) {
@@ -58,8 +53,12 @@ class TileWriter {
   }
 
  private:
-  static constexpr float kNoLimits[] = {-kInfinity, kInfinity};
+  static constexpr float kLowest = -kInfinity;
+  static constexpr float kHighest = kInfinity;
   static constexpr float kSixth = 1.0F / 6;
+
+  // From the panel's first channel.
+  TWITE_INLINE ptrdiff_t column(int n) const { return n == Width - 1 ? last_ : n * kLanes; }
 
   TWITE_INLINE void fetch_rows(const float* row, ptrdiff_t step) const {
     row += last_;
@@ -104,7 +103,8 @@ class TileWriter {
   const ptrdiff_t residual_step_;
   const ptrdiff_t residual_lanes_;  // From the panel's first channel on.
   const Curve curve_;
-  const float* const limits_;
+  const float* const lowest_;  // Read for each tile, or they would hold two registers.
+  const float* const highest_;
   const float* slopes_ = nullptr;
 };
 

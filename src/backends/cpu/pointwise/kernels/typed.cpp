@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "backends/cpu/simd/functions.h"
+#include "backends/cpu/simd/typed_blocks.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
@@ -176,48 +177,6 @@ TWITE_INLINE Ints test_lanes(const T* a, const T* b, const Test& test,
   if constexpr (sizeof(T) == 4) return half(0);
   if constexpr (sizeof(T) == 8)
     return __builtin_shufflevector(half(0), half(kLanes / 2), 2 * Lane...);
-}
-
-// Gives the blocks of a source's rows. A uniform row's are all one, which is held here.
-template <class T>
-class BlockReader {
- public:
-  TWITE_INLINE explicit BlockReader(const OperandRows& source)
-      : source_(source), mask_(source.is_uniform ? 0 : -1) {}
-
-  TWITE_INLINE void start_row(int64_t row) {
-    row_ = static_cast<const T*>(source_.data) + row * source_.row_step;
-    if (!source_.is_uniform) return;
-    using Vector [[gnu::vector_size(sizeof(Ints))]] = T;
-    const Vector values = *row_ - Vector{};  // A sum would lose the sign of a zero.
-    TWITE_UNROLL for (size_t i = 0; i < kTypedBlock; i += sizeof(Ints) / sizeof(T))
-        write(held_ + i, values);
-    row_ = held_;
-  }
-
-  TWITE_INLINE const T* block_at(int64_t column) const { return row_ + (column & mask_); }
-
- private:
-  OperandRows source_;
-  int64_t mask_;
-  const T* row_ = nullptr;
-  alignas(Ints) T held_[kTypedBlock];
-};
-
-// Calls map(output, operands...) for each block. A row's last is moved back to end with the row.
-template <class Out, class Map, class... Readers>
-TWITE_INLINE void for_blocks(const RowBlock& block, const Map& map, Readers&&... readers) {
-  constexpr bool kBroadcasts = sizeof...(Readers) > 1;
-  auto* output = static_cast<Out*>(block.output);
-  const int64_t rows = kBroadcasts ? block.rows : 1;
-  const int64_t last = block.count - kTypedBlock;
-  for (int64_t row = 0; row < rows; ++row, output += last + kTypedBlock) {
-    (readers.start_row(row), ...);
-    for (int64_t next = 0; next < last + kTypedBlock; next += kTypedBlock) {
-      const int64_t column = lesser(next, last);
-      map(output + column, readers.block_at(column)...);
-    }
-  }
 }
 
 template <class T, class Test>

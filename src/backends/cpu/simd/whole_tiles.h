@@ -1,0 +1,60 @@
+// Full tiles that give floats, with little work between one and the next: see matrix_tiles.h.
+#pragma once
+
+#include "backends/cpu/simd/tile_writer.h"
+
+namespace twite::internal::cpu::TWITE_ISA {
+
+// Only x86's wide vectors spend code on them.
+template <class Arithmetic>
+constexpr bool has_whole_tiles() {
+  return kIsOnX86 && kIsa != Isa::kPortable && Arithmetic::kOverlaps && !Arithmetic::kHasBlocks;
+}
+
+// For the block's first `count` rows.
+template <int Rows, int Width, class Arithmetic>
+[[gnu::noinline]] void multiply_whole_tiles(const MatrixJob& given, const Panel& panel, int count) {
+  const MatrixJob job = given;  // Stores cannot change a copy.
+  using Element = typename Arithmetic::Element;
+  using Weight = typename Arithmetic::Weight;
+  constexpr int kStepWeights = Width * kLanes * Arithmetic::kDepth;
+  constexpr int kFetchBytes = divide_up<int>(kStepWeights * sizeof(Weight) * Rows, kRowBlock);
+  const ptrdiff_t length = job.run_length;
+  const ptrdiff_t* const runs = job.run_offsets;
+  const ptrdiff_t* const end_run = runs + job.run_count;
+  const auto* const weights = reinterpret_cast<const Weight*>(job.weights + panel.offset);
+  uintptr_t ahead =
+      reinterpret_cast<uintptr_t>(job.weights) +
+      next_panel_offset(job, panel, sizeof(Weight) * Width * kLanes * job.run_count * length);
+  TileWriter<Rows, Width> writer(*job.epilogue, panel, job.first_pixel);
+  TilePlace<Width> place = place_of<Width>(panel, /*overlaps=*/true);
+  place.pixel = job.first_pixel;
+  place.rows = Rows;
+  const void* const* addresses = job.rows;
+  for (const void* const* const end = addresses + count; addresses != end;
+       addresses += Rows, place.pixel += Rows) {
+    const Element* rows[Rows];
+    TWITE_UNROLL for (int m = 0; m < Rows; ++m) rows[m] = static_cast<const Element*>(addresses[m]);
+    writer.fetch();
+    typename Arithmetic::Sums sums[Rows][Width];
+    for_tile<Rows, Width>(
+        TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start(job, place.channel[n]); });
+    const Weight* packed = weights;
+    const ptrdiff_t* run = runs;
+    do {
+      ptrdiff_t k = *run;
+      const ptrdiff_t end_k = k + length;
+      do {
+        prefetch(ahead);
+        ahead += kFetchBytes;
+        Arithmetic::step(sums, rows, k, packed);
+        packed = unforeseen(packed + kStepWeights);
+      } while ((k += Arithmetic::kDepth) != end_k);
+    } while (++run != end_run);
+    Floats tile[Rows][Width];
+    Arithmetic::find_results(tile, sums, job, place);
+    writer.write(tile);
+  }
+}
+
+}  // namespace twite::internal::cpu::TWITE_ISA
