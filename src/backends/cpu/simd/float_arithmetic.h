@@ -44,11 +44,16 @@ struct FloatArithmetic : RowByRow<Products> {
     return load(static_cast<const float*>(job.bias) + channel);
   }
 
-  template <int Rows, int Width>
-  TWITE_INLINE static void find_results(Floats (&tile)[Rows][Width],
-                                        const Sums (&sums)[Rows][Width], const MatrixJob& /*job*/,
-                                        const TilePlace<Width>& /*place*/) {
-    for_tile<Rows, Width>(TWITE_TILE_STAGE { tile[m][n] = sums[m][n]; });
+  template <int Width>
+  TWITE_INLINE static Sums start_whole(const MatrixJob& job, const TilePlace<Width>& place,
+                                       int /*m*/, int n) {
+    return start(job, place.channel[n]);
+  }
+
+  template <int Width>
+  TWITE_INLINE static Floats result_of(Sums sums, const MatrixJob& /*job*/,
+                                       const TilePlace<Width>& /*place*/, int /*m*/, int /*n*/) {
+    return sums;
   }
 
   template <bool Partial, int Rows, int Width>

@@ -12,25 +12,35 @@ struct HybridArithmetic : ByteProducts {
 
   TWITE_INLINE static Sums start(const MatrixJob& /*job*/, int64_t /*channel*/) { return Sums{}; }
 
-  template <int Rows, int Width>
-  TWITE_INLINE static void find_results(Floats (&tile)[Rows][Width],
-                                        const Sums (&sums)[Rows][Width], const MatrixJob& job,
-                                        const TilePlace<Width>& place) {
-    const RowCoding* codings = job.row_codings + (place.pixel - job.first_pixel);
-    for_tile<Rows, Width>(TWITE_TILE_STAGE {
-      const RowCoding& row = codings[lesser(m, place.rows - 1)];
-      const int64_t at = place.channel[n];
-      const Ints centred = sums[m][n] - load(job.weight_sums + at) * row.zero;
-      tile[m][n] = multiply_add(to_floats(centred), load(job.weight_scales + at) * row.step,
-                                load(static_cast<const float*>(job.bias) + at));
-    });
+  template <int Width>
+  TWITE_INLINE static const RowCoding& coding_of(const MatrixJob& job,
+                                                 const TilePlace<Width>& place, int m) {
+    return job.row_codings[place.pixel - job.first_pixel + lesser(m, place.rows - 1)];
+  }
+
+  // Takes out what the row's zero point will add.
+  template <int Width>
+  TWITE_INLINE static Sums start_whole(const MatrixJob& job, const TilePlace<Width>& place, int m,
+                                       int n) {
+    return -load(job.weight_sums + place.channel[n]) * coding_of(job, place, m).zero;
+  }
+
+  template <int Width>
+  TWITE_INLINE static Floats result_of(Sums centred, const MatrixJob& job,
+                                       const TilePlace<Width>& place, int m, int n) {
+    const int64_t at = place.channel[n];
+    return multiply_add(to_floats(centred),
+                        load(job.weight_scales + at) * coding_of(job, place, m).step,
+                        load(static_cast<const float*>(job.bias) + at));
   }
 
   template <bool Partial, int Rows, int Width>
   TWITE_INLINE static void finish(Sums (&sums)[Rows][Width], const MatrixJob& job,
                                   const TilePlace<Width>& place) {
     Floats tile[Rows][Width];
-    find_results(tile, sums, job, place);
+    for_tile<Rows, Width>(TWITE_TILE_STAGE {
+      tile[m][n] = result_of(sums[m][n] + start_whole(job, place, m, n), job, place, m, n);
+    });
     finish_floats<Partial>(tile, *job.epilogue, place);
   }
 

@@ -6,7 +6,7 @@
 //   kSpareRegisters            what a step needs beside the sums and its weights
 //   kOverlaps                  whether a layer's last vector is moved back (see TilePlace)
 //   start, finish              what a vector of sums begins as, and what becomes of a tile
-//   find_results               with kOverlaps and no blocks: the floats that a tile's sums give
+//   start_whole, result_of     the same for one vector of a whole tile of floats, with no blocks
 // for weights with scales by the block:
 //   kHasBlocks, add_block      how a block's sums join the totals, which `finish` then gets
 // for weights that are fields of bytes:

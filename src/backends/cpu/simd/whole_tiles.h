@@ -38,7 +38,7 @@ template <int Rows, int Width, class Arithmetic>
     writer.fetch();
     typename Arithmetic::Sums sums[Rows][Width];
     for_tile<Rows, Width>(
-        TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start(job, place.channel[n]); });
+        TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start_whole(job, place, m, n); });
     const Weight* packed = weights;
     const ptrdiff_t* run = runs;
     do {
@@ -52,7 +52,9 @@ template <int Rows, int Width, class Arithmetic>
       } while ((k += Arithmetic::kDepth) != end_k);
     } while (++run != end_run);
     Floats tile[Rows][Width];
-    Arithmetic::find_results(tile, sums, job, place);
+    for_tile<Rows, Width>(TWITE_TILE_STAGE {
+      tile[m][n] = in_register(Arithmetic::result_of(sums[m][n], job, place, m, n));
+    });
     writer.write(tile);
   }
 }
