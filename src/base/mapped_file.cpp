@@ -160,17 +160,14 @@ Result<MappedBytes> map_descriptor(int descriptor, uint64_t offset, uint64_t siz
   return open_part(descriptor, offset, size);
 }
 
-void touch_pages(std::span<const std::byte> bytes) {
-  constexpr size_t kLeastPage = 4096;
-  const volatile std::byte* const first = bytes.data();
-  for (size_t at = 0; at < bytes.size(); at += kLeastPage) std::ignore = std::byte{first[at]};
-}
-
-void map_pages(std::span<const std::byte> mapped) {
-  // Linux maps this much around a fault, in half the time that MADV_POPULATE_READ takes.
+void map_pages(std::span<const std::byte> bytes) {
+  // Linux maps an aligned block of this size around a fault, in two thirds of the time that
+  // MADV_POPULATE_READ takes. A read of every page would wait for each one's miss in the TLB.
   constexpr size_t kFaultAround = 64 << 10;
-  const volatile std::byte* const first = mapped.data();
-  for (size_t at = 0; at < mapped.size(); at += kFaultAround) std::ignore = std::byte{first[at]};
+  const volatile std::byte* const first = bytes.data();
+  const auto start = reinterpret_cast<uintptr_t>(first);
+  for (size_t at = 0; at < bytes.size(); at += kFaultAround - (start + at) % kFaultAround)
+    std::ignore = std::byte{first[at]};
 }
 
 void release_pages(std::span<const std::byte> mapped) {

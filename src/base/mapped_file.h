@@ -23,11 +23,8 @@ Result<MappedBytes> map_descriptor(int descriptor, uint64_t offset, uint64_t siz
 // A few pages are not worth the call, and are left.
 void release_pages(std::span<const std::byte> mapped);
 
-// Makes all of a mapping resident, in one call where the system has one.
-void map_pages(std::span<const std::byte> mapped);
-
-// For memory that is about to be read with prefetches. One for a page that is not yet mapped
-// fetches nothing, and walks the page tables each time.
-void touch_pages(std::span<const std::byte> bytes);
+// Maps the pages of what is about to be read. A prefetch for a page that is not yet mapped fetches
+// nothing, and walks the page tables each time.
+void map_pages(std::span<const std::byte> bytes);
 
 }  // namespace twite::internal

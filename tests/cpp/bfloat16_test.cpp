@@ -32,7 +32,7 @@ TEST(Bfloat16, RoundsBothOperandsAndKeepsSumsInFloat32) {
     GraphBuilder builder(seed);
     Random& random = builder.random;
     const Shape image = {1 + seed / 30, seed < 30 ? 1 : random.between(1, 7),
-                         std::array{1, 3, 16}[seed % 3] + (seed >= 15 && seed < 30 ? 16 : 0),
+                         std::array{1, 3, 23}[seed % 3] + (seed >= 15 && seed < 30 ? 16 : 0),
                          2 * random.between(1, 40)};
     const Shape filter = {seed < 15 ? 16 + seed / 3 * 16 : random.between(16, 90),
                           random.between(1, 2), random.between(1, 3), image[3]};

@@ -293,12 +293,17 @@ TEST(Reductions, TakeShortRowsAndAxesThatAreApart) {
 }
 
 TEST(Reductions, TakeRowsOfManyColumns) {
-  GraphBuilder builder;
-  const Kind kind = kind_spanning(kFloat32, -9, 9);
-  const TensorId input = builder.input(kind, {37, 150});
-  for (const OpCode code : {kReduceMin, kReduceMax, kMean})
-    builder.output(builder.node(code, {input, builder.integers({0})}, kind));
-  expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+  for (const DataType type : {kFloat32, kInt32, kInt16, kInt8, kUint8}) {
+    GraphBuilder builder;
+    const Kind kind = kind_spanning(type, -9, 9);
+    // Axes that are apart are folded, whatever the type.
+    for (const Shape& shape : {Shape{37, 1, 1, 150}, Shape{2, 2, 5, 300}}) {
+      const TensorId input = builder.input(kind, shape);
+      for (const OpCode code : {kReduceMin, kReduceMax, kMean})
+        builder.output(builder.node(code, {input, builder.integers({0, 2})}, kind));
+    }
+    expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+  }
 }
 
 TEST(Reductions, TakeRowsOfAnyLength) {

@@ -32,7 +32,7 @@ bool find_influences(Isa isa, const Value& weights, std::span<float> shares) {
   const auto survey = TWITE_KERNEL(isa, survey_channel);
   const int64_t inputs = weights.shape[3];
   int64_t fewest_felt = 9 * inputs;
-  touch_pages(weights.elements<std::byte>());
+  map_pages(weights.elements<std::byte>());
   for (int64_t first = 0; first < weights.count(); first += 9 * inputs) {
     const ChannelSurvey channel = survey(data_of<float>(weights) + first, inputs, shares.data());
     if (channel.magnitude == 0) continue;

@@ -58,7 +58,7 @@ struct WinogradFilter {
   template <class Transformer>
   Status fill(const MatrixLayout& taps, const Value& filter, const Transformer& transform) {
     if (!weights.is_blank) return {};
-    touch_pages(filter.elements<std::byte>());
+    map_pages(filter.elements<std::byte>());
     Buffer packed;
     for (size_t i = 0; i < taps.panels.size(); ++i) {
       const int64_t count = int64_t{taps.panels[i].vectors} * taps.lanes * taps.run_length;

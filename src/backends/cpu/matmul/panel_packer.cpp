@@ -90,7 +90,7 @@ bool has_non_finite(const MatrixLayout& layout, const Panel& panel, const std::b
 }
 
 void pack(const PackingJob& job, std::span<const Panel> panels) {
-  touch_pages(source_of(job, panels));
+  map_pages(source_of(job, panels));
   if (kHasNarrowConstants && job.layout.has_fields()) return pack_fields(job, panels);
   for (const Panel& panel : panels) {
     pack_one(job, panel, source_of(job, {&panel, 1}).data(), job.target + panel.offset);

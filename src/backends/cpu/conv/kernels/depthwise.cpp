@@ -152,8 +152,9 @@ struct Tile {
         const float* const* line = table;
         if constexpr (Rows > 1) {
           if (streams) fetch_next(job, table, offset, place.pixel, next);
-          TWITE_UNROLL for (int depth = 0; depth < (Rows - 1) * Stride + Taps; ++depth)
-              add_line(sums, line + depth * kColumns, at, lanes, packed, depth);
+          for_tile<(Rows - 1) * Stride + Taps, 1>([&](int depth, int) TWITE_INLINE_LAMBDA {
+            add_line(sums, line + depth * kColumns, at, lanes, packed, depth);
+          });
           packed += Taps * Taps * kLanes;
         } else {
           do {
