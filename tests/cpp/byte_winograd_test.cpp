@@ -1,4 +1,4 @@
-// AVX2 runs 8-bit 3x3 layers by Winograd's method, and must give the bytes that other sets do.
+// x86 runs 8-bit 3x3 layers by Winograd's method, and must give the bytes of the plain product.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -18,8 +18,8 @@ class ByteWinograd : public ::testing::Test {
     if (std::ranges::count(cpu::available_isas(), cpu::Isa::kAvx2) == 0) GTEST_SKIP();
   }
 
-  static std::string kernel_of(const GraphBuilder& builder) {
-    const auto session = open_session(builder, {{cpu::make_backend_for(cpu::Isa::kAvx2)}});
+  static std::string kernel_of(const GraphBuilder& builder, cpu::Isa isa = cpu::Isa::kAvx2) {
+    const auto session = open_session(builder, {{cpu::make_backend_for(isa)}});
     return (*session)->report().steps[0].kernel;
   }
 };
@@ -45,6 +45,23 @@ TEST_F(ByteWinograd, GivesTheBytesOfThePlainProduct) {
     EXPECT_NE(kernel_of(builder).find("Winograd"), std::string::npos);
     const auto portable = cpu::make_backend_for(cpu::Isa::kPortable);
     expect_variants_agree(builder, "cpu", run(builder, {{portable}}), 0);
+  }
+}
+
+// Each width of panel meets a whole tile of rows, and a few more or fewer.
+TEST_F(ByteWinograd, TakesWideLayersWithVnni) {
+  const auto portable = cpu::make_backend_for(cpu::Isa::kPortable);
+  for (const int outputs : {16, 24, 47, 64}) {
+    for (const int tiles : {24, 25, 26, 27, 29}) {
+      GraphBuilder builder(tiles);
+      const int inputs = 2048 / outputs / 4 * 4 + 4;
+      const Kind kind = random_kind(builder.random, tiles % 2 ? DataType::kInt8 : DataType::kUint8);
+      builder.output(add_convolution(builder, builder.input(kind, {1, 4, 4 * tiles - 1, inputs}),
+                                     {outputs, 3, 3, inputs}, {Padding::kSame, {1}, {1}}));
+      if (std::ranges::count(cpu::available_isas(), cpu::Isa::kAvxVnni) > 0)
+        EXPECT_NE(kernel_of(builder, cpu::Isa::kAvxVnni).find("Winograd 4x4"), std::string::npos);
+      expect_variants_agree(builder, "cpu", run(builder, {{portable}}), 0);
+    }
   }
 }
 

@@ -1,17 +1,15 @@
-// Winograd's method for an 8-bit CONV_2D, in int16. It pays only where there is no 8-bit dot
-// product.
+// Winograd's method for an 8-bit CONV_2D, in int16, on x86.
 #include <algorithm>
 #include <cstdlib>
 
 #include "backends/cpu/conv/kernels/byte_winograd.h"
 #include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/matmul/byte_sums.h"
+#include "backends/cpu/matmul/kernels/dot/short_matrix.h"
 #include "graph/constants.h"
 
 namespace twite::internal::cpu {
 namespace {
-
-constexpr Isa kIsa = Isa::kAvx2;
 
 // Small tiles make weights 3.6 times the file's, twice what floats grow, so more must share each.
 // On 7x7 images they would cost a start as much as they save a run.
@@ -21,9 +19,16 @@ constexpr int kLeastLargeTiles = 24;
 constexpr int kLargestInput = 128;
 constexpr int kLargestWeight = 255;
 
-// A panel of bytes has its elements in the order that a panel of int16 wants.
-MatrixLayout layout_of_shorts(const MatrixShape& shape) {
-  MatrixLayout layout(kIsa, MatrixKind::kBytes, shape);
+// Panels of bytes, with their elements in the order that panels of int16 want.
+MatrixLayout layout_in_pairs(Isa isa, const MatrixShape& shape) {
+  MatrixLayout layout(least_isa_for(Needs::kVectors, isa), MatrixKind::kBytes, shape);
+  layout.steps *= layout.depth / 2;
+  layout.depth = 2;
+  return layout;
+}
+
+MatrixLayout layout_of_shorts(Isa isa, const MatrixShape& shape) {
+  MatrixLayout layout = layout_in_pairs(isa, shape);
   layout.element_bytes = sizeof(int16_t);
   layout.bytes *= sizeof(int16_t);
   for (Panel& panel : layout.panels) panel.offset *= sizeof(int16_t);
@@ -64,8 +69,9 @@ std::vector<Totals> total_each_channel(const Value& weights) {
   return channels;
 }
 
-template <int Side>
-StepResult build_bytes_with_side(Builder& builder, const Node& node) {
+template <Isa I, int Side>
+StepResult build_bytes_on(Builder& builder, const Node& node) {
+  constexpr Isa kVectors = least_isa_for(Needs::kVectors, I);
   TWITE_ASSIGN(const Value weights, decode_constant(builder.graph.input_of(node, 1)));
   const std::vector<Totals> totals = total_each_channel(weights);
   const auto could_overflow = [](const Totals& channel) {
@@ -75,9 +81,9 @@ StepResult build_bytes_with_side(Builder& builder, const Node& node) {
   const int32_t outputs = weights.shape[0];
   const int32_t inputs = weights.shape[3];
   TWITE_ASSIGN(const ByteSums sums, read_byte_sums(builder.graph, node));
-  WinogradFilter filter = {Side, layout_of_shorts({outputs, inputs}),
-                           transform_byte_input<kIsa, Side>, multiply_short_planes<kIsa>,
-                           transform_byte_output<kIsa, Side>};
+  WinogradFilter filter = {Side, layout_of_shorts(I, {outputs, inputs}),
+                           transform_byte_input<kVectors, Side>, multiply_short_matrices<I>,
+                           transform_byte_output<kVectors, Side>};
   TWITE_TRY(filter.allocate(builder, node));
 
   const int to_signed = weights.type() == DataType::kUint8 ? 128 : 0;
@@ -89,12 +95,21 @@ StepResult build_bytes_with_side(Builder& builder, const Node& node) {
         static_cast<int32_t>(sums.bias[i] - int64_t{totals[i].sum} * (input_zero - to_signed));
   }
   const auto weight_zero = static_cast<int16_t>(weights.quantization().zero_point() - to_signed);
-  TWITE_TRY(filter.fill(MatrixLayout(kIsa, MatrixKind::kBytes, {outputs, inputs, 9}), weights,
+  TWITE_TRY(filter.fill(layout_in_pairs(I, {outputs, inputs, 9}), weights,
                         [&](Planes target, const Buffer& taps, int64_t count) {
-                          transform_byte_weights<kIsa, Side>(target, taps.as<int8_t>(), count,
+                          transform_byte_weights<kVectors, Side>(target, taps.as<int8_t>(), count,
                                                              weight_zero);
                         }));
   return build_winograd(builder, node, std::move(filter));
+}
+
+template <int Side>
+StepResult build_bytes_with_side(Builder& builder, const Node& node) {
+  if constexpr (Side == 4) {
+    if (builder.isa == Isa::kAvx512) return build_bytes_on<Isa::kAvx512, Side>(builder, node);
+    if (builder.isa == Isa::kAvxVnni) return build_bytes_on<Isa::kAvxVnni, Side>(builder, node);
+  }
+  return build_bytes_on<Isa::kAvx2, Side>(builder, node);
 }
 
 #else
@@ -112,11 +127,15 @@ double byte_cost_of(const Problem& problem) {
   const Shape& filter = graph.input_of(node, 1).shape;
   const int64_t inputs = filter[3];
   const int64_t tiles = count_winograd_tiles(graph, node, Side);
-  const bool suits = target.isa == kIsa && filter[0] >= traits_of(kIsa).lanes && inputs % 2 == 0 &&
+  const IsaTraits traits = traits_of(target.isa);
+  const bool has_kernels = kIsOnX86 && (Side == 4 ? target.isa != Isa::kPortable : target.isa == Isa::kAvx2);
+  // Beside VNNI's bytes, a thin layer's transforms cost more than they save.
+  const bool is_thin = traits.dot_depth > 2 && inputs * filter[0] < 8 * traits.lanes * traits.lanes;
+  const bool suits = has_kernels && !is_thin && filter[0] >= traits.lanes && inputs >= 2 * traits.lanes && inputs % traits.matrix_depth == 0 &&
                      9 * inputs * kLargestInput * kLargestWeight < winograd_sum_limit(2) &&
                      tiles >= (Side == 2 ? kLeastSmallTiles : kLeastLargeTiles) &&
                      byte_sums_fit(graph, node);
-  return suits ? winograd_cost(layout_of_shorts({filter[0], filter[3]}), Side,
+  return suits ? winograd_cost(layout_of_shorts(target.isa, {filter[0], filter[3]}), Side,
                                tiles * graph.output_of(node).shape[0])
                : kUnsuited;
 }

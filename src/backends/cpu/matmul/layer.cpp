@@ -106,12 +106,18 @@ Status LayerStep::take_with_followers(Builder& builder, const Node& node, int64_
   return fuse_bytes(builder, node);
 }
 
+// A dense layer's rows need not have a residual's leading axes of 1.
+bool LayerStep::adds_one_to_one(const Shape& a, const Shape& b, const Shape& sum) const {
+  return a == b || (kHasFloats && is_dense_ && a.count() == sum.count() && b.count() == sum.count());
+}
+
 bool LayerStep::fuse_residual(Builder& builder) {
   const Node* add = builder.follower(outputs[0]);
   if (add == nullptr || add->code != OpCode::kAdd) return false;
   const TensorId other = other_input(*add, outputs[0]);
   const std::vector<TensorDecl>& tensors = builder.graph.tensors;
-  if (tensors[other].shape != tensors[outputs[0]].shape ||
+  if (!adds_one_to_one(tensors[other].shape, tensors[outputs[0]].shape,
+                       tensors[add->outputs[0]].shape) ||
       tensors[other].type != tensors[sums_].type) {
     return false;
   }
@@ -155,7 +161,6 @@ Status LayerStep::fuse_leak(Builder& builder, const Node& next) {
 // PyTorch reshapes a dense layer's result before it adds to it or activates it. Elements keep their
 // places, so a reshape only renames the output.
 void LayerStep::fuse_reshapes(Builder& builder) {
-  if (builder.graph.nodes[nodes[0]].code != OpCode::kFullyConnected) return;
   for (const Node* next = builder.only_reader(outputs[0]);
        next != nullptr && next->code == OpCode::kReshape && next->inputs[0] == outputs[0];
        next = builder.only_reader(outputs[0])) {
@@ -170,7 +175,8 @@ void LayerStep::fuse_function(StripCall call) {
 }
 
 Status LayerStep::fuse_floats(Builder& builder) {
-  fuse_reshapes(builder);
+  is_dense_ = builder.graph.nodes[nodes[0]].code == OpCode::kFullyConnected;
+  if (is_dense_) fuse_reshapes(builder);
   fuse_residual(builder);
   if (const Composite* activation = builder.activation_of(outputs[0])) {
     if (const StripCall call = strip_call_for(builder.isa, builder.graph, *activation);
@@ -232,7 +238,7 @@ void LayerStep::repeat_channels(int64_t times) {
 Result<Epilogue> LayerStep::plan_epilogue(std::span<const Value> values) const {
   Epilogue epilogue = epilogue_;
   if (residual_ != kNoTensor) {
-    TWITE_REFUSE_UNLESS(values[addend_].shape == values[augend_].shape,
+    TWITE_REFUSE_UNLESS(adds_one_to_one(values[addend_].shape, values[augend_].shape, values[outputs[0]].shape),
                         "the ADD after it broadcasts");
     epilogue.residual_channels =
         residual_ == addend_ ? epilogue.channels : values[residual_].shape.last();

@@ -107,12 +107,14 @@ class LayerStep : public Step {
   Status fuse_bytes(Builder& builder, const Node& node);
   void fuse_reshapes(Builder& builder);
   void fuse_function(StripCall call);
+  bool adds_one_to_one(const Shape& a, const Shape& b, const Shape& sum) const;
   bool fuse_residual(Builder& builder);
   void fuse_channel_padding(Builder& builder);
   Status fuse_leak(Builder& builder, const Node& next);
 
   Epilogue epilogue_;
   int element_bytes_ = 0;
+  bool is_dense_ = false;  // A FULLY_CONNECTED that gives floats.
   bool is_reshaped_ = false;
   TensorId augend_ = kNoTensor;  // What the residual is added to.
   TensorId addend_ = kNoTensor;  // The residual, after any padding of its channels.

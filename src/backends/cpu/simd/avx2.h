@@ -107,6 +107,12 @@ TWITE_INLINE Ints dot(Ints sums, __m256i activations, __m256i weights) {
   return sums;
 }
 
+// The same for pairs of int16.
+TWITE_INLINE Ints dot_shorts(Ints sums, Ints activations, Ints weights) {
+  __asm__("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(activations), "x"(weights));
+  return sums;
+}
+
 #else
 
 // The instruction that multiplies bytes saturates, so products are taken in 16-bit pairs.

@@ -97,6 +97,12 @@ TWITE_INLINE Ints dot(Ints sums, __m512i activations, __m512i weights) {
   return sums;
 }
 
+// The same for pairs of int16.
+TWITE_INLINE Ints dot_shorts(Ints sums, Ints activations, Ints weights) {
+  __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(activations), "v"(weights));
+  return sums;
+}
+
 inline constexpr int kLookupBytes = 32;
 
 // A two-register permute reads 64 entries of 16 bits, each of which holds two of the table's.

@@ -1,10 +1,9 @@
 #include "backends/cpu/conv/kernels/byte_winograd.h"
 
-#include "backends/cpu/simd/byte_products.h"
 #include "backends/cpu/simd/finish_bytes.h"
 #include "backends/cpu/simd/winograd_tiles.h"
 
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#if defined(__AVX2__)
 
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
@@ -13,8 +12,13 @@ constexpr int kShortLanes = 2 * kLanes;
 using Shorts = int16_t __attribute__((vector_size(2 * kShortLanes)));
 
 TWITE_INLINE Shorts widen_signed(const void* bytes, uint8_t flip) {
+#if defined(__AVX512F__)
+  const __m256i flips = _mm256_set1_epi8(static_cast<char>(flip));
+  return bit_cast<Shorts>(_mm512_cvtepi8_epi16(_mm256_xor_si256(read<__m256i>(bytes), flips)));
+#else
   const __m128i flips = _mm_set1_epi8(static_cast<char>(flip));
   return bit_cast<Shorts>(_mm256_cvtepi8_epi16(_mm_xor_si128(read<__m128i>(bytes), flips)));
+#endif
 }
 
 // The three transforms along one axis, and what takes their scale out of a sum.
@@ -85,30 +89,6 @@ struct Transforms<4> {
   }
 };
 
-struct ShortProducts : DotProducts {
-  using Weight = int16_t;
-
-  TWITE_INLINE static auto weights(const Weight* from) { return load_weights(from); }
-};
-
-struct PlaneArithmetic : RowByRow<ShortProducts> {
-  static constexpr bool kOverlaps = false;
-
-  TWITE_INLINE static Sums start(const MatrixJob& /*job*/, int64_t /*channel*/) { return Sums{}; }
-
-  template <bool Partial, int Rows, int Width>
-  TWITE_INLINE static void finish(Sums (&sums)[Rows][Width], const MatrixJob& job,
-                                  const TilePlace<Width>& place) {
-    const int64_t stride = job.epilogue->channels;
-    int32_t* row =
-        static_cast<int32_t*>(job.epilogue->output) + place.pixel * stride + place.channel[0];
-    TWITE_UNROLL for (int m = 0; m < Rows; ++m, row += stride) {
-      if (m > 0 && m == place.rows) break;
-      TWITE_UNROLL for (int n = 0; n < Width; ++n) write(row + n * kLanes, sums[m][n]);
-    }
-  }
-};
-
 // Takes `Width` vectors of channels at a time. The last overlap those before.
 template <int Side, int Width>
 TWITE_INLINE void finish_tile(const WinogradJob& job, const OutputTile& output, Planes source) {
@@ -169,26 +149,23 @@ bool transform_byte_input(const WinogradJob& job, int64_t tile, Planes target) {
   return true;
 }
 
-template <Isa I>
-void multiply_short_planes(const MatrixJob& job) {
-  for (int i = 0; i < job.panel_count; ++i) {
-    multiply_panel<kTraits.panel_vectors, 1>(PlaneArithmetic(), job, job.panels[i]);
-  }
-}
-
 template <Isa I, int Side>
 void transform_byte_output(const WinogradJob& job, int64_t tile, Planes source) {
   const OutputTile output(job.geometry, Side, tile);
   if (job.epilogue.channels < 2 * kLanes) return finish_tile<Side, 1>(job, output, source);
+  if constexpr (kTraits.panel_vectors == 4) {
+    if (job.epilogue.channels % (4 * kLanes) == 0) return finish_tile<Side, 4>(job, output, source);
+  }
   finish_tile<Side, 2>(job, output, source);
 }
 
+#if !defined(__AVX512F__)
 template void transform_byte_weights<kIsa, 2>(Planes, const int8_t*, int64_t, int16_t);
-template void transform_byte_weights<kIsa, 4>(Planes, const int8_t*, int64_t, int16_t);
 template bool transform_byte_input<kIsa, 2>(const WinogradJob&, int64_t, Planes);
-template bool transform_byte_input<kIsa, 4>(const WinogradJob&, int64_t, Planes);
-template void multiply_short_planes<kIsa>(const MatrixJob&);
 template void transform_byte_output<kIsa, 2>(const WinogradJob&, int64_t, Planes);
+#endif
+template void transform_byte_weights<kIsa, 4>(Planes, const int8_t*, int64_t, int16_t);
+template bool transform_byte_input<kIsa, 4>(const WinogradJob&, int64_t, Planes);
 template void transform_byte_output<kIsa, 4>(const WinogradJob&, int64_t, Planes);
 
 }  // namespace twite::internal::cpu
