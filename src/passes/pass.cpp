@@ -7,11 +7,17 @@ namespace twite::internal {
 namespace {
 
 constexpr Pass kPasses[] = {
-    {"inline_composites", inline_composites},   {"settle_variable_shapes", settle_variable_shapes},
-    {"resolve_reducers", resolve_reducers},     {"fold_encodings", fold_encodings},
-    {"fold_constants", fold_constants},         {"fold_padding", fold_padding},
-    {"hoist_quantization", hoist_quantization}, {"fuse_list_updates", fuse_list_updates},
-    {"fix_slice_sizes", fix_slice_sizes},       {"split_cache_updates", split_cache_updates},
+    {"inline_composites", inline_composites},
+    {"settle_variable_shapes", settle_variable_shapes},
+    {"resolve_reducers", resolve_reducers},
+    {"fold_encodings", fold_encodings},
+    {"fold_constants", fold_constants},
+    {"fold_padding", fold_padding},
+    {"hoist_activations", hoist_activations},
+    {"hoist_quantization", hoist_quantization},
+    {"fuse_list_updates", fuse_list_updates},
+    {"fix_slice_sizes", fix_slice_sizes},
+    {"split_cache_updates", split_cache_updates},
     {"remove_dead_code", remove_dead_code},
 };
 

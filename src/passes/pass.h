@@ -49,6 +49,7 @@ Status resolve_reducers(Graph& graph, const PassContext& context);
 Status fold_encodings(Graph& graph, const PassContext& context);
 Status fold_constants(Graph& graph, const PassContext& context);
 Status fold_padding(Graph& graph, const PassContext& context);
+Status hoist_activations(Graph& graph, const PassContext& context);
 Status hoist_quantization(Graph& graph, const PassContext& context);
 Status fuse_list_updates(Graph& graph, const PassContext& context);
 Status fix_slice_sizes(Graph& graph, const PassContext& context);

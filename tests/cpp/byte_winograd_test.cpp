@@ -58,8 +58,9 @@ TEST_F(ByteWinograd, TakesWideLayersWithVnni) {
       const Kind kind = random_kind(builder.random, tiles % 2 ? DataType::kInt8 : DataType::kUint8);
       builder.output(add_convolution(builder, builder.input(kind, {1, 4, 4 * tiles - 1, inputs}),
                                      {outputs, 3, 3, inputs}, {Padding::kSame, {1}, {1}}));
-      if (std::ranges::count(cpu::available_isas(), cpu::Isa::kAvxVnni) > 0)
+      if (std::ranges::count(cpu::available_isas(), cpu::Isa::kAvxVnni) > 0) {
         EXPECT_NE(kernel_of(builder, cpu::Isa::kAvxVnni).find("Winograd 4x4"), std::string::npos);
+      }
       expect_variants_agree(builder, "cpu", run(builder, {{portable}}), 0);
     }
   }

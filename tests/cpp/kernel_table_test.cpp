@@ -30,9 +30,10 @@ class Walk {
   void expect_rows_were_reached(OpCode code) const {
     for (const cpu::VariantFamily* family : cpu::variant_families()) {
       for (const cpu::KernelVariant& row : *family) {
-        // The rows that only another precision, larger layers or a ReLU choose have tests of their
-        // own.
-        if (row.code != code || !cpu_features().has_all(row.needs) ||
+        // The rows that only computed weights, another precision, larger layers or a ReLU choose
+        // have tests of their own.
+        if (row.code != code || row.weight_layout == nullptr ||
+            !cpu_features().has_all(row.needs) ||
             std::string_view(row.name).ends_with("bfloat16") ||
             std::string_view(row.name).ends_with("skipping zeros") ||
             row.needs.has(CpuFeature::kNeonFp16) || row.needs.has(CpuFeature::kSme))

@@ -208,6 +208,13 @@ def torch_cached_attention(trace, rows=1):
     return shares.matmul(trace.input(1, 3, 16, 40), turned=True)
 
 
+def torch_lone_head_attention(trace, rows=5):
+    table = options("FullyConnected", keepNumDims=True)
+    queries, keys = trace.input(1, rows, 16).reshape(1, 1, -1, 16), trace.input(7, 16)
+    scores = queries.apply("FULLY_CONNECTED", lambda a, b: a @ b.T, keys, table=table)
+    return scores.softmax().reshape(-1, 7).matmul(trace.input(7, 16))
+
+
 def keras_attention(trace, rows=5):
     queries, keys, values = (trace.input(1, rows, 2, 16) for _ in "qkv")
     scores = queries.transpose(0, 2, 1, 3).matmul(keys.transpose(0, 2, 3, 1)) * 0.25
@@ -228,5 +235,6 @@ KERNELS = {
     torch_rotary: "rotary embedding",
     torch_grouped_attention: "attention",
     torch_cached_attention: "attention",
+    torch_lone_head_attention: "attention",
     keras_attention: "attention",
 }

@@ -2,7 +2,7 @@
 // broadcast. Besides the usual encodings, two int8 operands may give their plain int32 sums.
 #pragma once
 
-#include "graph/shape.h"
+#include "graph/graph.h"
 
 namespace twite::internal {
 
@@ -11,6 +11,14 @@ struct BatchMatMulAttributes {
   bool transpose_right = false;
   bool asymmetric_quantize_inputs = false;
 };
+
+// Those of a BATCH_MATMUL, or of the one that a FULLY_CONNECTED is, less its bias. Converters write
+// a product of two activations so, if the right-hand one is a single matrix.
+inline const BatchMatMulAttributes& product_attributes(const Node& node) {
+  static constexpr BatchMatMulAttributes kOfFullyConnected = {.transpose_right = true};
+  return node.code == OpCode::kFullyConnected ? kOfFullyConnected
+                                              : node.attributes_as<BatchMatMulAttributes>();
+}
 
 // The axes before the last two.
 inline Shape batch_axes(const Shape& matrices) {

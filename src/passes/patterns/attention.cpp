@@ -64,6 +64,8 @@ class Scores {
     const Node* const node = scope_.writer(id);
     if (node == nullptr || steps_left == 0 || scope_.count(id) != shape_.count()) return nullptr;
     if (node->code == OpCode::kBatchMatmul) return node;
+    if (node->code == OpCode::kFullyConnected)
+      return node->has_input(2) || scope_.is_constant(node->inputs[1]) ? nullptr : node;
     if (is_reshape(*node)) return trace(node->inputs[0], steps_left - 1);
     if (const auto scaling = scope_.scaling(*node)) {
       const Node* const product = trace(scaling->input, steps_left - 1);
@@ -129,7 +131,7 @@ std::optional<Attention> Attention::of(const Scope& scope, TensorId output) {
   const Node* const scoring = scores.trace(softmax->inputs[0]);
   if (scoring == nullptr) return std::nullopt;
 
-  const auto& first = scoring->attributes_as<BatchMatMulAttributes>();
+  const auto& first = product_attributes(*scoring);
   const auto& second = mixing->attributes_as<BatchMatMulAttributes>();
   const Shape& square = scope.shape(scoring->outputs[0]);
   const Shape& left = scope.shape(scoring->inputs[0]);

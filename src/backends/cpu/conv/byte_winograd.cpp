@@ -98,7 +98,7 @@ StepResult build_bytes_on(Builder& builder, const Node& node) {
   TWITE_TRY(filter.fill(layout_in_pairs(I, {outputs, inputs, 9}), weights,
                         [&](Planes target, const Buffer& taps, int64_t count) {
                           transform_byte_weights<kVectors, Side>(target, taps.as<int8_t>(), count,
-                                                             weight_zero);
+                                                                 weight_zero);
                         }));
   return build_winograd(builder, node, std::move(filter));
 }
@@ -128,10 +128,12 @@ double byte_cost_of(const Problem& problem) {
   const int64_t inputs = filter[3];
   const int64_t tiles = count_winograd_tiles(graph, node, Side);
   const IsaTraits traits = traits_of(target.isa);
-  const bool has_kernels = kIsOnX86 && (Side == 4 ? target.isa != Isa::kPortable : target.isa == Isa::kAvx2);
+  const bool has_kernels =
+      kIsOnX86 && (Side == 4 ? target.isa != Isa::kPortable : target.isa == Isa::kAvx2);
   // Beside VNNI's bytes, a thin layer's transforms cost more than they save.
   const bool is_thin = traits.dot_depth > 2 && inputs * filter[0] < 8 * traits.lanes * traits.lanes;
-  const bool suits = has_kernels && !is_thin && filter[0] >= traits.lanes && inputs >= 2 * traits.lanes && inputs % traits.matrix_depth == 0 &&
+  const bool suits = has_kernels && !is_thin && filter[0] >= traits.lanes &&
+                     inputs >= 2 * traits.lanes && inputs % traits.matrix_depth == 0 &&
                      9 * inputs * kLargestInput * kLargestWeight < winograd_sum_limit(2) &&
                      tiles >= (Side == 2 ? kLeastSmallTiles : kLeastLargeTiles) &&
                      byte_sums_fit(graph, node);

@@ -1,10 +1,11 @@
 // TRANSPOSE, along with any that follow it through reshapes. Exporters spell one rearrangement as
-// several, and it is made as one copy.
+// several, and it is made as one copy, or as none if they cancel.
 #include <algorithm>
 
 #include "backends/cpu/direct_task.h"
 #include "backends/cpu/layout/copy_plan.h"
 #include "backends/cpu/layout/movement.h"
+#include "backends/cpu/layout/views.h"
 #include "passes/patterns/view.h"
 
 namespace twite::internal::cpu {
@@ -45,7 +46,9 @@ class TransposeStep final : public Step {
       while (nodes.size() < waiting.size()) builder.take(*this, *waiting[nodes.size()]);
       transposes_.push_back(next);
       if (!walk) break;
+      is_view = transposes_.size() > 1 && walk->step() == 1;
     }
+    if (is_view) kernel = "view";
   }
 
   TaskResult plan(const PlanContext& context) const override {
@@ -56,6 +59,10 @@ class TransposeStep final : public Step {
       walk =
           transposed(*walk, context.values[node->inputs[0]].shape, context.values[node->inputs[1]]);
       TWITE_REFUSE_UNLESS(walk, "its reshapes cut across the axes before them");
+    }
+    if (is_view) {
+      TWITE_REFUSE_UNLESS(walk->step() == 1, "its transposes no longer cancel");
+      return make_view_task(inputs[0], outputs[0]);
     }
     StridedCopy copy;
     int64_t target_stride = input.count();

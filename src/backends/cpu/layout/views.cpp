@@ -1,4 +1,6 @@
 // Operators whose output is their input's bytes.
+#include "backends/cpu/layout/views.h"
+
 #include <cstring>
 
 #include "backends/cpu/direct_task.h"
@@ -15,12 +17,7 @@ class ViewStep final : public Step {
   }
 
   TaskResult plan(const PlanContext& /*context*/) const override {
-    return make_direct_task([from = inputs[0], to = outputs[0]](const RunContext& context) {
-      const Value& input = context.values[from];
-      std::byte* const output = context.values[to].data;
-      if (output != input.data && input.bytes > 0) std::memmove(output, input.data, input.bytes);
-      return Status();
-    });
+    return make_view_task(inputs[0], outputs[0]);
   }
 };
 
@@ -46,6 +43,15 @@ constexpr KernelVariant kViewTable[] = {
 };
 
 }  // namespace
+
+TaskResult make_view_task(TensorId from, TensorId to) {
+  return make_direct_task([=](const RunContext& context) {
+    const Value& input = context.values[from];
+    std::byte* const output = context.values[to].data;
+    if (output != input.data && input.bytes > 0) std::memmove(output, input.data, input.bytes);
+    return Status();
+  });
+}
 
 extern const VariantFamily kViewVariants = selected<kViewTable>();
 

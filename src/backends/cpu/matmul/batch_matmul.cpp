@@ -2,6 +2,7 @@
 
 #include "backends/cpu/matmul/batch_product.h"
 #include "backends/cpu/matmul/matrix_cost.h"
+#include "backends/cpu/pointwise/kernels/strips.h"
 #include "backends/cpu/pointwise/quantization.h"
 #include "backends/cpu/tasks.h"
 
@@ -13,6 +14,9 @@ class BatchMatMulStep final : public Step {
   BatchMatMulStep(Builder& builder, const Node& node) : product_(builder, *this, node) {
     inputs = {product_.left.stored, product_.right.stored};
     kernel = builder.kernel_name(DataType::kFloat32, "batch matmul");
+    if (!node.has_input(2)) return;
+    inputs.push_back(node.inputs[2]);
+    add_ = TWITE_KERNEL(builder.isa, apply, Function::kAdd);
   }
 
   TaskResult plan(const PlanContext& context) const override {
@@ -30,7 +34,7 @@ class BatchMatMulStep final : public Step {
 
  private:
   void run(const ProductPlan& plan, std::span<Value> values, const Share& share) const {
-    if (plan.multiply_adds() <= kMostTinyProducts * plan.batches.count())
+    if (add_ == nullptr && plan.multiply_adds() <= kMostTinyProducts * plan.batches.count())
       return run_tiny(plan, values, share);
     const int64_t blocks = divide_up(plan.rows, kRowBlock);
     int64_t packed = -1;
@@ -47,7 +51,15 @@ class BatchMatMulStep final : public Step {
       plan.multiply(
           rows, plan.result_at(data_of<float>(values[outputs[0]]), batch, first), plan.result.row,
           plan.unpacked != nullptr ? reinterpret_cast<const std::byte*>(matrix) : share.scratch);
+      if (add_ != nullptr) add_bias(plan, values, batch, first, rows.count);
     }
+  }
+
+  void add_bias(const ProductPlan& plan, std::span<Value> values, int64_t batch, int64_t first,
+                int64_t rows) const {
+    float* row = plan.result_at(data_of<float>(values[outputs[0]]), batch, first);
+    for (; rows > 0; --rows, row += plan.result.row)
+      add_(row, row, data_of<float>(values[inputs[2]]), plan.layout.channels(), {});
   }
 
   // Packing such a matrix would take longer than its products.
@@ -87,6 +99,7 @@ class BatchMatMulStep final : public Step {
   static constexpr int64_t kMostTinyProducts = 64;
 
   BatchProduct product_;
+  StripFunction add_ = nullptr;  // If there is a bias.
 };
 
 Status accepts_batch_matmul(const Graph& graph, const Node& node) {
@@ -102,12 +115,16 @@ double batch_matmul_cost(const Problem& problem) {
   const Shape& output = problem.graph.output_of(problem.node).shape;
   if (right.rank() < 2 || output.count() == 0 || right.count() == 0 || right.count() >= (1 << 30))
     return 0;
-  const bool is_turned = problem.node.attributes_as<BatchMatMulAttributes>().transpose_right;
+  const bool is_turned = product_attributes(problem.node).transpose_right;
   const int32_t rows = right[right.rank() - 2];
   const MatrixLayout layout(problem.target.isa, MatrixKind::kFloats,
                             {is_turned ? rows : right.last(), is_turned ? right.last() : rows});
   return matrix_cost(layout, count_rows(problem, layout.channels())) +
          static_cast<double>(right.count());
+}
+
+double computed_layer_cost(const Problem& problem) {
+  return has_computed_terms(problem.graph, problem.node) ? batch_matmul_cost(problem) : kUnsuited;
 }
 
 StepResult build_batch_matmul(Builder& builder, const Node& node) {
@@ -121,6 +138,13 @@ constexpr KernelVariant kBatchMatMulTable[] = {
      .accepts = accepts_batch_matmul,
      .build = build_batch_matmul,
      .cost = batch_matmul_cost,
+     .fuses_first = true},
+    {.name = "computed weights",
+     .code = OpCode::kFullyConnected,
+     .types = DataType::kFloat32,
+     .accepts = accepts_computed_terms,
+     .build = build_batch_matmul,
+     .cost = computed_layer_cost,
      .fuses_first = true},
 };
 

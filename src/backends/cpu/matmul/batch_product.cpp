@@ -5,6 +5,8 @@
 
 #include "backends/cpu/layout/transposition.h"
 #include "backends/cpu/matmul/layer.h"
+#include "backends/cpu/pointwise/quantization.h"
+#include "ops/neural/fully_connected.h"
 
 namespace twite::internal::cpu {
 namespace {
@@ -68,6 +70,35 @@ Strides broadcast_strides(const Shape& shape) {
 }
 
 }  // namespace
+
+bool has_computed_terms(const Graph& graph, const Node& node) {
+  return !graph.input_of(node, 1).constant ||
+         (node.has_input(2) && !graph.input_of(node, 2).constant);
+}
+
+Status accepts_computed_terms(const Graph& graph, const Node& node) {
+  if (!has_computed_terms(graph, node)) return {};
+  const DataType type = graph.input_of(node, 0).type;
+  const DataType weights = graph.input_of(node, 1).type;
+  TWITE_REFUSE_UNLESS(weights == type, "no kernel for ", type, " with ", weights,
+                      " weights, unless those and the bias are constant");
+  TWITE_REFUSE_UNLESS(
+      node.attributes_as<FullyConnectedAttributes>().weights_format == WeightsFormat::kDefault,
+      "its weights are shuffled");
+  TWITE_REFUSE_UNLESS(
+      !node.has_input(2) || (type == DataType::kFloat32 && graph.input_of(node, 2).type == type),
+      "with computed weights or a computed bias, only a bias of float32 is taken");
+  TWITE_TRY(accepts_same_type(graph, node));
+  return type == DataType::kFloat32 ? Status() : require_one_scale(graph.input_of(node, 1));
+}
+
+Status require_matrices(const Node& node, std::span<const Value> values) {
+  const Shape& rows = values[node.inputs[0]].shape;
+  TWITE_REFUSE_UNLESS(node.code != OpCode::kFullyConnected ||
+                          (rows.rank() >= 2 && rows.last() == values[node.inputs[1]].shape.last()),
+                      "its input is not a matrix with the rows that its weights have");
+  return {};
+}
 
 int64_t Strides::offset_of(const Shape& batches, int64_t number) const {
   int64_t offset = 0;
@@ -158,11 +189,13 @@ void ProductPlan::multiply(const FloatRows& block, float* output, int64_t output
 }
 
 BatchProduct::BatchProduct(Builder& builder, Step& step, const Node& node)
-    : left(take_operand(builder, step, node.inputs[0])),
+    // A FULLY_CONNECTED may take all its input's matrices as one, which no stride could follow.
+    : left(node.code == OpCode::kFullyConnected ? Side{node.inputs[0], node.inputs[0]}
+                                                : take_operand(builder, step, node.inputs[0])),
       right(take_operand(builder, step, node.inputs[1])),
       result{node.outputs[0], node.outputs[0]},
       isa_(builder.isa),
-      attributes_(node.attributes_as<BatchMatMulAttributes>()) {
+      node_(node) {
   builder.take(step, node);
   if (const Node* next = builder.only_reader(result.seen); keeps_runs(builder.graph, next, 1)) {
     builder.take(step, *next);
@@ -171,14 +204,16 @@ BatchProduct::BatchProduct(Builder& builder, Step& step, const Node& node)
 }
 
 Result<ProductPlan> BatchProduct::plan(std::span<const Value> values) const {
+  TWITE_TRY(require_matrices(node_, values));
+  const BatchMatMulAttributes& attributes = product_attributes(node_);
   const Shape& rows = values[left.seen].shape;
   const Shape& output = values[result.seen].shape;
-  const int32_t depth = rows[rows.rank() - (attributes_.transpose_left ? 2 : 1)];
+  const int32_t depth = rows[rows.rank() - (attributes.transpose_left ? 2 : 1)];
   TWITE_ASSIGN(ProductPlan plan, ProductPlan::start(isa_, depth, output.last()));
   plan.rows = output[output.rank() - 2];
   plan.batches = batch_axes(output);
-  plan.left = strides_of(left, values, false, attributes_.transpose_left);
-  plan.right = strides_of(right, values, false, attributes_.transpose_right);
+  plan.left = strides_of(left, values, false, attributes.transpose_left);
+  plan.right = strides_of(right, values, false, attributes.transpose_right);
   plan.result = strides_of(result, values, true, false);
   // So few rows would not repay turning a matrix.
   if (plan.rows <= 2 && plan.left.column == 1 && plan.right.row == 1 && plan.right.column == depth)

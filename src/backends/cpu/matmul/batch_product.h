@@ -1,4 +1,5 @@
-// A float BATCH_MATMUL, as part of a step. A TRANSPOSE on any side of one only changes strides.
+// A BATCH_MATMUL, or a FULLY_CONNECTED whose weights are computed, as part of a step. For floats, a
+// TRANSPOSE on any side of one only changes strides.
 #pragma once
 
 #include "backends/cpu/matmul/packed_matrix.h"
@@ -15,7 +16,16 @@ struct Strides {
   int64_t column = 0;
 };
 
-// A BATCH_MATMUL whose operands lie as their shapes say.
+// Whether a FULLY_CONNECTED's weights or bias are not constant. The rows for such nodes are
+// unsuited to others, and do not refuse them, which would hide the reason that the layers' rows
+// give.
+bool has_computed_terms(const Graph& graph, const Node& node);
+Status accepts_computed_terms(const Graph& graph, const Node& node);
+
+// Refuses a FULLY_CONNECTED whose rows are not the last axis of matrices.
+Status require_matrices(const Node& node, std::span<const Value> values);
+
+// A product whose operands lie as their shapes say.
 struct ProductShape {
   ProductShape(std::span<const Value> values, const Step& step,
                const BatchMatMulAttributes& attributes);
@@ -86,7 +96,7 @@ class BatchProduct {
 
  private:
   Isa isa_;
-  const BatchMatMulAttributes& attributes_;
+  const Node& node_;
 };
 
 }  // namespace twite::internal::cpu

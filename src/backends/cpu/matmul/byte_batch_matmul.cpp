@@ -168,18 +168,20 @@ class ByteProductStep final : public Step {
  public:
   ByteProductStep(Builder& builder, const Node& node)
       : isa_(builder.isa),
-        attributes_(node.attributes_as<BatchMatMulAttributes>()),
+        node_(node),
+        attributes_(product_attributes(node)),
         scale_(scale_of_sums(builder.graph.input_of(node, 0).quantization.scale(),
                              builder.graph.input_of(node, 1).quantization.scale(),
                              builder.graph.output_of(node).quantization.scale())) {
     builder.take(*this, node);
-    inputs = node.inputs;
+    inputs = {node.inputs[0], node.inputs[1]};
     range_ = fuse_clamp(builder, *this);
     kernel = builder.kernel_name(builder.graph.output_of(node).type, "batch matmul");
   }
 
   TaskResult plan(const PlanContext& context) const override {
     if (context.values[outputs[0]].count() == 0) return make_idle_task(context);
+    TWITE_TRY(require_matrices(node_, context.values));
     const TensorDecl& output = *context.values[outputs[0]].decl;
     if (suits_dot_products(context, *this, attributes_))
       return plan_dot_products(context, *this, attributes_, isa_, scale_,
@@ -191,6 +193,7 @@ class ByteProductStep final : public Step {
 
  private:
   Isa isa_;
+  const Node& node_;
   const BatchMatMulAttributes& attributes_;
   float scale_;
   Range range_;
@@ -201,6 +204,10 @@ Status accepts_byte_product(const Graph& graph, const Node& node) {
   return require_one_scale(graph.input_of(node, 1));
 }
 
+double computed_byte_cost(const Problem& problem) {
+  return has_computed_terms(problem.graph, problem.node) ? 0 : kUnsuited;
+}
+
 StepResult build_byte_product(Builder& builder, const Node& node) {
   return std::make_unique<ByteProductStep>(builder, node);
 }
@@ -208,6 +215,12 @@ StepResult build_byte_product(Builder& builder, const Node& node) {
 constexpr KernelVariant kByteBatchMatMulTable[] = {
     {"byte batch matmul", OpCode::kBatchMatmul, kByteTypes, accepts_byte_product,
      build_byte_product},
+    {.name = "computed bytes",
+     .code = OpCode::kFullyConnected,
+     .types = kByteTypes,
+     .accepts = accepts_computed_terms,
+     .build = build_byte_product,
+     .cost = computed_byte_cost},
 };
 
 }  // namespace

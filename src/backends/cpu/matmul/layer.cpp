@@ -41,8 +41,7 @@ bool pads_only_channels(const Graph& graph, const Node& pad) {
 Status accepts_weights(const Graph& graph, const Node& node, DataType weight_type,
                        DataType bias_type, int bias_input) {
   const TensorDecl& weights = graph.input_of(node, 1);
-  TWITE_REFUSE_UNLESS(weights.type == weight_type, "no kernel for ", graph.output_of(node).type,
-                      " with ", weights.type, " weights");
+  // What would stop every row comes first, since the last row's reason is the one that is shown.
   TWITE_REFUSE_UNLESS(weights.constant, "its weights are not constant");
   TWITE_REFUSE_UNLESS(weights.shape.count() > 0 && weights.shape.count() < (1 << 30),
                       "its weights are empty, or past 2^30 elements");
@@ -51,6 +50,8 @@ Status accepts_weights(const Graph& graph, const Node& node, DataType weight_typ
     TWITE_REFUSE_UNLESS(bias.constant, "its bias is not constant");
     TWITE_REFUSE_UNLESS(bias.type == bias_type, "no kernel takes its bias of ", bias.type);
   }
+  TWITE_REFUSE_UNLESS(weights.type == weight_type, "no kernel for ", graph.output_of(node).type,
+                      " with ", weights.type, " weights");
   return weight_type == DataType::kFloat32 ? Status() : accepts_byte_weights(weights);
 }
 
@@ -108,7 +109,8 @@ Status LayerStep::take_with_followers(Builder& builder, const Node& node, int64_
 
 // A dense layer's rows need not have a residual's leading axes of 1.
 bool LayerStep::adds_one_to_one(const Shape& a, const Shape& b, const Shape& sum) const {
-  return a == b || (kHasFloats && is_dense_ && a.count() == sum.count() && b.count() == sum.count());
+  return a == b ||
+         (kHasFloats && is_dense_ && a.count() == sum.count() && b.count() == sum.count());
 }
 
 bool LayerStep::fuse_residual(Builder& builder) {
@@ -238,8 +240,9 @@ void LayerStep::repeat_channels(int64_t times) {
 Result<Epilogue> LayerStep::plan_epilogue(std::span<const Value> values) const {
   Epilogue epilogue = epilogue_;
   if (residual_ != kNoTensor) {
-    TWITE_REFUSE_UNLESS(adds_one_to_one(values[addend_].shape, values[augend_].shape, values[outputs[0]].shape),
-                        "the ADD after it broadcasts");
+    TWITE_REFUSE_UNLESS(
+        adds_one_to_one(values[addend_].shape, values[augend_].shape, values[outputs[0]].shape),
+        "the ADD after it broadcasts");
     epilogue.residual_channels =
         residual_ == addend_ ? epilogue.channels : values[residual_].shape.last();
   }

@@ -11,7 +11,8 @@ constexpr int kLineBytes = 64;
 
 // Each 16 bytes of a vector hold a square of their own, from 16 rows further down.
 [[maybe_unused]] TWITE_INLINE void transpose_byte_squares(std::byte* target, int64_t target_stride,
-                                         const std::byte* source, int64_t source_stride) {
+                                                          const std::byte* source,
+                                                          int64_t source_stride) {
   __m256i rows[16];
   TWITE_UNROLL for (int i = 0; i < 16; ++i) {
     rows[i] = _mm256_set_m128i(read<__m128i>(source + (i + 16) * source_stride),

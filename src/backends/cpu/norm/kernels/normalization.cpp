@@ -50,6 +50,53 @@ TWITE_INLINE Floats mean_of_rows(const float* values, int64_t rows, int64_t leng
   return sum_each(parts) / static_cast<float>(length);
 }
 
+// Up to a vector of short rows, which each pass takes a column of vectors at a time.
+class ShortRows {
+ public:
+  static constexpr int64_t kLongest = 128;
+
+  TWITE_INLINE ShortRows(const NormalizationJob& job, int64_t rows) : job_(job) {
+    for (int m = 0; m < kLanes; ++m) starts_[m] = lesser<int64_t>(m, rows - 1) * job.length;
+  }
+
+  TWITE_INLINE void normalize(const float* from, float* to) const {
+    float means[kLanes] = {};
+    float inverses[kLanes];
+    if (job_.is_centred) store(means, mean_of<false>(from, means));
+    store(inverses, 1.0F / square_root(mean_of<true>(from, means) + job_.epsilon));
+    for_vectors(
+        job_.length, TWITE_VECTOR_STEP {
+          const Floats scale = load_up_to(job_.scale + i, lanes);
+          const Floats shift = load_up_to(job_.shift + i, lanes);
+          // In place, a load would wait for a store that reaches into its row.
+          Floats column[kLanes];
+          TWITE_UNROLL for (int m = 0; m < kLanes; ++m) column[m] =
+              (load_up_to(from + starts_[m] + i, lanes) - means[m]) * inverses[m];
+          TWITE_UNROLL for (int m = 0; m < kLanes; ++m)
+              store_up_to(to + starts_[m] + i, multiply_add(column[m], scale, shift), lanes);
+        });
+  }
+
+ private:
+  template <bool Squares>
+  TWITE_INLINE Floats mean_of(const float* values, const float* centres) const {
+    Floats sums[kLanes] = {};
+    for_vectors(
+        job_.length, TWITE_VECTOR_STEP {
+          const Ints is_real = lane_numbers() < static_cast<int>(lanes);
+          TWITE_UNROLL for (int m = 0; m < kLanes; ++m) {
+            const Floats given = load_up_to(values + starts_[m] + i, lanes);
+            const Floats distance = select(is_real, given - centres[m], Floats{});
+            sums[m] = Squares ? multiply_add(distance, distance, sums[m]) : sums[m] + given;
+          }
+        });
+    return sum_each(sums) / static_cast<float>(job_.length);
+  }
+
+  const NormalizationJob& job_;
+  int64_t starts_[kLanes];  // Those past the last row repeat it.
+};
+
 TWITE_INLINE float inverse_deviation(float variance, float epsilon) {
   return 1 / __builtin_sqrtf(variance + epsilon);
 }
@@ -90,8 +137,17 @@ using namespace TWITE_ISA;
 
 template <Isa I>
 void normalize_rows(const NormalizationJob& given, int64_t first, int64_t end) {
-  // Each pass waits on the one before, so short rows go through each several at a time.
   const NormalizationJob job = given;  // Stores cannot change a copy.
+  if (job.length <= ShortRows::kLongest && job.channel_step == 1 && job.channels == job.length) {
+    const ShortRows whole(job, kLanes);
+    const ShortRows last(job, (end - first + kLanes - 1) % kLanes + 1);
+    for (; first < end; first += kLanes) {
+      (first + kLanes < end ? whole : last)
+          .normalize(job.input + first * job.length, job.output + first * job.length);
+    }
+    return;
+  }
+  // Each pass waits on the one before, so rows go through each several at a time.
   const int64_t together = lesser(divide_up<int64_t>(2048, job.length), int64_t{kLanes});
   const int64_t piece = job.channel_step == 1 ? job.length : job.channel_step;
   int64_t channel = first * job.length / job.channel_step % job.channels;

@@ -1,7 +1,7 @@
 #include "backends/cpu/pointwise/kernels/strips.h"
 
 #include "backends/cpu/simd/coding.h"
-#include "backends/cpu/simd/functions.h"
+#include "backends/cpu/simd/tabled_gelu.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
@@ -25,7 +25,11 @@ TWITE_INLINE Floats compute(Floats a, Floats b, Parameters parameters) {
   if constexpr (F == kSilu) return times_logistic(a, a, parameters.first);
   if constexpr (F == kTanh) return hyperbolic_tangent(a);
   if constexpr (F == kElu) return select(a < 0.0F, expm1_of_negative(a), a);
+#if defined(__AVX512F__)
+  if constexpr (F == kGelu) return TabledGelu()(a);
+#else
   if constexpr (F == kGelu) return gelu(a, log_of_normal_tail(a));
+#endif
   // (1 + tanh z) / 2 is the logistic of 2z.
   if constexpr (F == kGeluTanh)
     return times_logistic(a, a * multiply_add(a * a, splat(0.044715F), splat(1.0F)), 1.59576912F);
@@ -84,7 +88,7 @@ void apply(float* output, const float* a, const float* b, int64_t count, Paramet
     if (has_large) return;
   }
   // In one pass its chain of operations is too long for the processor to overlap several.
-  while (F == Function::kGelu && count >= kLanes) {
+  while (F == Function::kGelu && kIsa != Isa::kAvx512 && count >= kLanes) {
     Floats tails[24];
     const int64_t vectors = lesser<int64_t>(count / kLanes, 24);
     TWITE_UNROLL_TWICE for (int n = 0; n < vectors; ++n) tails[n] =
@@ -94,8 +98,8 @@ void apply(float* output, const float* a, const float* b, int64_t count, Paramet
     count -= vectors * kLanes;
   }
   constexpr int kChains = 4;
-  for (; F >= Function::kLogistic && F <= Function::kCos && F != Function::kGelu &&
-         count >= kChains * kLanes;
+  for (; F >= Function::kLogistic && F <= Function::kCos &&
+         (F != Function::kGelu || kIsa == Isa::kAvx512) && count >= kChains * kLanes;
        count -= kChains * kLanes, a += kChains * kLanes) {
     Floats results[kChains];
     TWITE_UNROLL for (int n = 0; n < kChains; ++n) {
@@ -203,6 +207,15 @@ void repeat_elements(void* output, const void* values, int64_t count, int64_t ti
   using Longs [[gnu::vector_size(sizeof(Floats))]] = uint64_t;
   auto* to = static_cast<uint8_t*>(output);
   const auto* from = static_cast<const uint8_t*>(values);
+  for (; times == 2 && width == 4 && count >= kLanes; count -= kLanes, from += sizeof(Ints)) {
+    const Ints elements = read<Ints>(from);
+    [&]<int... Lane>(std::integer_sequence<int, Lane...> /*lanes*/) TWITE_INLINE_LAMBDA {
+      write(to, __builtin_shufflevector(elements, elements, Lane / 2 ...));
+      write(to + sizeof(Ints),
+            __builtin_shufflevector(elements, elements, (kLanes + Lane) / 2 ...));
+    }(std::make_integer_sequence<int, kLanes>());
+    to += 2 * sizeof(Ints);
+  }
   for (; count > 0; --count, from += width, to += times * width) {
     const uint64_t pattern = width == 4   ? read<uint32_t>(from) * uint64_t{0x100000001}
                              : width == 1 ? *from * uint64_t{0x0101010101010101}

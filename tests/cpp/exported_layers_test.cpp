@@ -1,0 +1,89 @@
+// Layers in the forms that PyTorch's converter leaves them in.
+#include <gtest/gtest.h>
+
+#include "ops/math/unary.h"
+#include "ops/neural/batch_matmul.h"
+#include "ops/neural/convolution.h"
+#include "ops/neural/fully_connected.h"
+#include "support/random_nodes.h"
+#include "support/variants.h"
+
+namespace twite::testing {
+namespace {
+
+TEST(ComputedWeights, MakeADenseLayerAProduct) {
+  for (int seed = 0; seed < 48 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    GraphBuilder builder(seed);
+    Random& random = builder.random;
+    const DataType type = std::array{kFloat32, kFloat32, kInt8, kUint8}[seed % 4];
+    const int depth = random.pick({1, 7, 40});
+    const int columns = random.pick({1, 3, 19, 70});
+    Shape rows = random.pick({Shape{1}, Shape{53}, Shape{2, 5}, Shape{1, 1, 9}});
+    rows.append(depth);
+    const Kind kind = kind_spanning(type, -1, 1);
+    const Kind weights = type == kInt8 ? Kind{kInt8, {{0.01F}, {0}}} : kind;
+    std::vector<TensorId> inputs = {builder.input(kind, rows),
+                                    seed % 8 == 1 ? builder.constant(weights, {columns, depth})
+                                                  : builder.input(weights, {columns, depth})};
+    if (seed % 4 == 1) inputs.push_back(builder.input({}, {columns}));
+    builder.output(builder.node_with(kFullyConnected, inputs, kind_spanning(type, -4, 5),
+                                     FullyConnectedAttributes{.keep_num_dims = random.one_in(2)}));
+    expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+  }
+}
+
+TEST(HybridProducts, TakeAMatrixOfWeightsForEachHead) {
+  for (int seed = 0; seed < 16 && !HasFailure(); ++seed) {
+    GraphBuilder builder(seed);
+    Random& random = builder.random;
+    const bool is_turned = seed % 2 == 0;
+    const int depth = random.pick({3, 36});
+    const int columns = random.pick({2, 21, 70});
+    Kind kind = {kInt8};
+    kind.quantization.axis = is_turned ? 1 : 2;
+    for (int i = 0; i < (seed % 4 < 2 ? columns : 1); ++i)
+      add_scale(kind.quantization, random.real(0.001F, 0.004F), 0);
+    const TensorId left =
+        builder.input({}, {random.between(1, 2), random.pick({1, 3}), random.pick({1, 50}), depth});
+    const TensorId right =
+        builder.constant(kind, is_turned ? Shape{3, columns, depth} : Shape{3, depth, columns});
+    builder.output(builder.node_with(kBatchMatmul, {left, right}, {},
+                                     BatchMatMulAttributes{.transpose_right = is_turned}));
+    EXPECT_TRUE(expect_match(builder)[0].kernel.starts_with("float32 hybrid batch matmul"));
+  }
+}
+
+TEST(DenseLayers, TakeAResidualWithLeadingAxesOfOne) {
+  GraphBuilder builder;
+  const TensorId sums = builder.node_with(
+      kFullyConnected, {builder.input({}, {9, 20}), builder.constant({}, {24, 20})}, {},
+      FullyConnectedAttributes{});
+  builder.output(builder.node(kAdd, {builder.input({}, {1, 9, 24}), sums}));
+  EXPECT_EQ(expect_match(builder).size(), 1);
+}
+
+// As a Conv1d and its activation are exported. With `is_read`, the channels-first sums are needed.
+TEST(Activations, JoinALayerAcrossTransposesThatThenCancel) {
+  for (const bool is_read : {false, true}) {
+    GraphBuilder builder;
+    const TensorId sums = builder.node_with(
+        kConv2D, {builder.input({}, {1, 1, 30, 8}), builder.constant({}, {12, 1, 3, 8})}, {},
+        ConvAttributes{Padding::kSame, {1}, {1}});
+    const TensorId turned = builder.node(kTranspose, {sums, builder.integers({0, 3, 1, 2})});
+    TensorId x = builder.node(kReshape, {turned, builder.integers({1, 12, 30})});
+    x = builder.node_with(kGelu, {x}, {}, GeluAttributes{});
+    x = builder.node(kReshape, {x, builder.integers({1, 12, 1, 30})});
+    builder.output(builder.node(kTranspose, {x, builder.integers({0, 2, 3, 1})}));
+    if (is_read) builder.output(turned);
+    const std::vector<StepReport> steps = expect_match(builder);
+    EXPECT_EQ(steps.size(), is_read ? 6 : 2);
+    EXPECT_EQ(steps.back().kernel, is_read ? "transpose" : "view");
+    // That keeps each tensor, and so each node in its place.
+    EXPECT_TRUE(agree(builder, run(builder, {{cpu_backend()}}),
+                      run(builder, {{reference_backend()}, 1, /*preserve_all_tensors=*/true}), 0));
+  }
+}
+
+}  // namespace
+}  // namespace twite::testing
