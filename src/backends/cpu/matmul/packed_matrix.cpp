@@ -47,11 +47,20 @@ Result<PackedMatrix> start_packing(Isa isa, MatrixKind kind, const MatrixShape& 
   return PackedMatrix{isa, MatrixLayout(isa_of_bytes(isa, shape), kind, shape)};
 }
 
+// Short sums are mostly loads and stores, which are cheaper whole than masked.
+bool is_thin(int64_t channels, int64_t depth) {
+  return channels == traits_of(Isa::kAvx2).lanes && depth <= 16;
+}
+
 Result<PackedMatrix> start_with_float_bias(const Builder& builder, const Node& node,
                                            MatrixKind kind, const MatrixShape& shape) {
-  const Isa isa = kind == MatrixKind::kFloats ? isa_for_floats(builder.isa, shape.group_channels,
-                                                               shape.weights_in_channel())
-                                              : builder.isa;
+  Isa isa = builder.isa;
+  if (kind == MatrixKind::kFloats)
+    isa = isa_for_floats(isa, shape.group_channels, shape.weights_in_channel());
+  if (kind == MatrixKind::kHybrid && isa == Isa::kAvx512 && shape.compact_bits == 0 &&
+      is_thin(shape.group_channels, shape.weights_in_channel()) &&
+      cpu_features().has(CpuFeature::kAvxVnni))
+    isa = Isa::kAvxVnni;
   TWITE_ASSIGN(PackedMatrix matrix, start_packing(isa, kind, shape));
   TWITE_ASSIGN(const std::vector<float> bias,
                read_bias<float>(builder.graph, node, shape.channels()));
@@ -143,7 +152,11 @@ void stage_as(PackedMatrix& matrix, Isa isa, const Decoding& input) {
 }
 
 void quantize_input(PackedMatrix& matrix, Isa isa) {
-  matrix.quantize = TWITE_KERNEL_THAT_NEEDS(kDotProducts, isa, quantize_rows);
+  // A pixel of half a vector is quicker as a whole one of AVX2, which is all that that set's
+  // rounding needs.
+  const bool is_half = isa == Isa::kAvx512 && matrix.layout.weights_in_channel() == 8;
+  matrix.quantize =
+      TWITE_KERNEL_THAT_NEEDS(kDotProducts, is_half ? Isa::kAvxVnni : isa, quantize_rows);
   stage_as(matrix, isa, {.flip = 128, .offset = 128});
   matrix.staging.flip = 0;  // Rows are quantized as the dot product takes them.
 }
@@ -152,8 +165,7 @@ void quantize_input(PackedMatrix& matrix, Isa isa) {
 
 Isa isa_for_floats(Isa isa, int64_t channels, int64_t depth) {
   if (isa != Isa::kAvx512) return isa;
-  // Short sums are mostly loads and stores, which are cheaper whole than masked.
-  if (channels == traits_of(Isa::kAvx2).lanes && depth <= 16) return Isa::kAvx2;
+  if (is_thin(channels, depth)) return Isa::kAvx2;
   // Where 512-bit vectors are no faster than two of 256, half of one is not worth wasting.
   const bool wastes_lanes = round_up(channels, 8) * 8 < round_up(channels, 16) * 7;
   return wastes_lanes && cpu_features().has(CpuFeature::kSplitAvx512) ? Isa::kAvx2 : isa;
@@ -275,7 +287,7 @@ Result<PackedMatrix> pack_hybrid(const Builder& builder, const Node& node, const
                start_with_float_bias(builder, node, MatrixKind::kHybrid, summed));
   matrix.multiply = summed.is_deep
                         ? TWITE_KERNEL_THAT_NEEDS(kDotProducts, builder.isa, multiply_deep_hybrid)
-                        : TWITE_KERNEL_THAT_NEEDS(kByteMatrices, builder.isa, multiply_hybrid);
+                        : TWITE_KERNEL_THAT_NEEDS(kByteMatrices, matrix.isa, multiply_hybrid);
   quantize_input(matrix, isa_of_bytes(matrix.isa, shape));
   const size_t term_bytes = bytes_of_terms(shape);
   TWITE_ASSIGN(const Weights rest,

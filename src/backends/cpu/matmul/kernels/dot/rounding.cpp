@@ -178,6 +178,23 @@ TWITE_INLINE RowCoding finish_row(uint8_t* bytes, int64_t count, const Roundings
   return {roundings.steps[row], static_cast<int32_t>(roundings.zeros[row]) + kMiddle};
 }
 
+// The same for consecutive rows, a vector of them at a time.
+template <int... Lane>
+TWITE_INLINE void finish_rows(uint8_t* bytes, RowCoding* codings, int64_t rows, int64_t count,
+                              const Roundings& roundings,
+                              std::integer_sequence<int, Lane...> /*lanes*/) {
+  int64_t row = 0;
+  for (; row + kLanes <= rows && !is_any(load(roundings.steps_in_one + row) == 0.0F);
+       row += kLanes) {
+    const auto steps = bit_cast<Ints>(load(roundings.steps + row));
+    const Ints zeros = __builtin_convertvector(load(roundings.zeros + row), Ints) + kMiddle;
+    write(codings + row, __builtin_shufflevector(steps, zeros, (Lane / 2 + Lane % 2 * kLanes)...));
+    write(codings + row + kLanes / 2,
+          __builtin_shufflevector(steps, zeros, ((kLanes + Lane) / 2 + Lane % 2 * kLanes)...));
+  }
+  for (; row < rows; ++row) codings[row] = finish_row(bytes + row * count, count, roundings, row);
+}
+
 // Rows of `Vectors` each are narrowed four vectors at a time. Gives how many it took.
 template <int Vectors>
 TWITE_INLINE int64_t round_short_rows(uint8_t* bytes, const float* values, int64_t rows,
@@ -211,7 +228,8 @@ void quantize_rows(uint8_t* bytes, RowCoding* codings, const float* values, int6
                    int64_t count, bool asymmetric) {
   // As many rows as stay in L1 between the two passes.
   int64_t together = lesser<int64_t>(divide_up<int64_t>(3072, count + 1), kMostRoundedRows);
-  if (together > kExtentChains) together = round_up<int64_t>(together, kExtentChains);
+  if (together > kExtentChains)
+    together = round_up<int64_t>(together, together > kLanes ? kLanes : kExtentChains);
   for (; rows > 0; rows -= together, codings += together) {
     // What follows the last rows may not be mapped, and a prefetch would walk the page tables.
     const int64_t ahead = rows > together ? 4 * together * count : 0;
@@ -227,9 +245,9 @@ void quantize_rows(uint8_t* bytes, RowCoding* codings, const float* values, int6
       round_row(bytes + row * count, values + row * count, count, roundings.steps_in_one[row],
                 roundings.zeros[row], ahead);
     }
-    for (row = 0; row < taken; ++row, bytes += count, values += count) {
-      codings[row] = finish_row(bytes, count, roundings, row);
-    }
+    finish_rows(bytes, codings, taken, count, roundings, std::make_integer_sequence<int, kLanes>());
+    bytes += taken * count;
+    values += taken * count;
   }
 }
 
