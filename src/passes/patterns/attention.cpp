@@ -60,7 +60,7 @@ class Scores {
   Scores(const Scope& scope, const Shape& shape) : scope_(scope), shape_(shape) {}
 
   // Works back to the product, and gives null if it finds none.
-  const Node* trace(TensorId id, int steps_left = 12) {
+  const Node* trace(TensorId id, int steps_left = 16) {
     const Node* const node = scope_.writer(id);
     if (node == nullptr || steps_left == 0 || scope_.count(id) != shape_.count()) return nullptr;
     if (node->code == OpCode::kBatchMatmul) return node;

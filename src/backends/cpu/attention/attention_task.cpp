@@ -40,6 +40,7 @@ class AttentionWork {
     for (const Attention::Mask& mask : problem_.masks) {
       std::vector<int64_t>& offsets = mask_rows_.emplace_back(queries);
       for (int64_t row = 0; row < queries; ++row) offsets[row] = mask.rows.offset_of(row);
+      has_own_masks_ |= problem_.batches > 1 && mask.batches.offset_of(1) != 0;
     }
     const IsaTraits traits = traits_of(isa);
     const int64_t left_over = queries % traits.lanes;
@@ -110,7 +111,10 @@ class AttentionWork {
   // A second mask could hide all that the first one shows, and then every key counts.
   bool may_skip() const {
     constexpr float kLeastBeta = 1e-10F;
-    return problem_.masks.size() == 1 &&
+    // To look through a window's own mask takes longer than skipping could save.
+    constexpr int64_t kMostKeysInAWindow = 64;
+    const bool repays = reads_cache_ || !has_own_masks_ || problem_.key_count > kMostKeysInAWindow;
+    return problem_.masks.size() == 1 && repays &&
            problem_.masks[0].fill.value_or(kHiddenScore) <= kHiddenScore &&
            problem_.beta >= kLeastBeta;
   }
@@ -162,6 +166,7 @@ class AttentionWork {
   Attention problem_;
   bool reads_cache_;
   std::vector<std::vector<int64_t>> mask_rows_;
+  bool has_own_masks_ = false;  // Each head has, as with a bias for relative positions.
   int64_t parts_ = 1;  // Of the queries.
   int64_t few_from_;   // Queries from here on are too few to be worth a lane each.
   bool gathers_;

@@ -42,10 +42,11 @@ void transpose_by_lines(std::byte* target, int64_t target_stride, const std::byt
                         int64_t source_stride, int64_t rows, int64_t columns, uint8_t flip) {
   const Ints flips = splat(static_cast<int32_t>(flip * 0x01010101U));
   // A band of rows fills whole cache lines of the target. The last square each way overlaps the one
-  // before.
-  constexpr int kBand = 16;
+  // before. Lines that are a power of two apart fall in few of a cache's sets, and then each row of
+  // the target gets four at a time.
+  const int64_t band = target_stride % 1024 == 0 ? 64 : 16;
   for (int64_t top = 0, end = 0; top < rows; top = end) {
-    end = rows - top < 2 * kBand ? rows : top + kBand;
+    end = rows - top < band + 16 ? rows : top + band;
     uintptr_t ahead = bit_cast<uintptr_t>(source) + end * source_stride;
     for (int64_t left = 0; left < columns; left += kLanes) {
       const int64_t column = lesser(left, columns - kLanes);

@@ -5,17 +5,20 @@
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
 
-// The sum of term(vector) over a row, whose last vector is filled up with `rest`.
+// Lanes whose sum is that of term(vector) over a row, whose last vector is filled up with `rest`.
 template <class Term>
-TWITE_INLINE float sum_over_row(const float* row, int64_t length, float rest, const Term& term) {
-  double total = 0;
-  for (int64_t first = 0; first < length; first += kLongestChain * kLanes) {
+TWITE_INLINE Floats sum_over_row(const float* row, int64_t length, float rest, const Term& term) {
+  constexpr int64_t kLongest = kLongestChain * kLanes;
+  const auto sum_chain = [&](int64_t first) TWITE_INLINE_LAMBDA {
     Floats sums = {};
-    for (int64_t i = first; i < lesser(first + kLongestChain * kLanes, length); i += kLanes)
+    for (int64_t i = first; i < lesser(first + kLongest, length); i += kLanes)
       sums += term(load_or(row + i, length - i, rest));
-    total += fold(sums, [](Floats a, Floats b) { return a + b; });
-  }
-  return static_cast<float>(total);
+    return sums;
+  };
+  if (length <= kLongest) return sum_chain(0);
+  Doubles total = {};
+  for (int64_t first = 0; first < length; first += kLongest) add_to(total, sum_chain(first));
+  return to_floats(total);
 }
 
 }  // namespace
@@ -44,19 +47,25 @@ void map_rows(float* output, const float* input, int64_t rows, int64_t length) {
     for (int64_t row = 0; are_few && row < block; ++row) {
       for (int64_t i = row * length; i < (row + 1) * length; ++i) sums[row] += input[i] * input[i];
     }
+    Floats parts[kLanes] = {};
     for (int64_t row = 0; !are_few && row < block; ++row) {
-      sums[row] = sum_over_row(
+      parts[row] = sum_over_row(
           input + row * length, length, kIsSoftmax ? -kInfinity : 0,
           [&](Floats x) TWITE_INLINE_LAMBDA {
             return kIsSoftmax ? exp2_of_negative((x - peaks[row]) * 1.44269504F) : x * x;
           });
     }
+    if (!are_few) store(sums, sum_each(parts));
     store(sums,
           kIsSoftmax ? logarithm(load(sums)) : 1.0F / max(splat(1e-6F), square_root(load(sums))));
+    // In place, a load would wait for the masked store of the row before.
+    const bool are_short = !are_few && length < kLanes;
+    for (int64_t row = 0; are_short && row < block; ++row)
+      parts[row] = load_up_to(input + row * length, length);
     for (int64_t row = 0; row < block; ++row, input += length, output += length) {
       for (int64_t i = 0; are_few && i < length; ++i) output[i] = input[i] * sums[row];
       for (int64_t i = 0; !are_few && i < length; i += kLanes) {
-        const Floats x = load_up_to(input + i, length - i);
+        const Floats x = are_short ? parts[row] : load_up_to(input + i, length - i);
         store_up_to(output + i, kIsSoftmax ? (x - peaks[row]) - sums[row] : x * sums[row],
                     length - i);
       }
