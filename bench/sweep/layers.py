@@ -158,7 +158,13 @@ def products() -> Iterator[Case]:
             yield case(
                 "BATCH_MATMUL", f"{dtype} constant {note}", [x, right.constant()], [y], settings
             )
-        if dtype == "float32" and batches == 1:
+        if batches == 1 and is_turned:
+            matrix, dense = (
+                replace(right, shape=(columns, depth)),
+                options("FullyConnected", keepNumDims=True),
+            )
+            yield case("FULLY_CONNECTED", f"{dtype} computed {note}", [x, matrix], [y], dense)
+        if dtype == "float32" and batches <= 12:
             weights = replace(right, dtype="int8", coding=(1e-3, 0), is_constant=True)
             yield case("BATCH_MATMUL", f"dynamic {note}", [x, weights], [y], settings)
 

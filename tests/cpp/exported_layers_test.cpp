@@ -5,6 +5,7 @@
 #include "ops/neural/batch_matmul.h"
 #include "ops/neural/convolution.h"
 #include "ops/neural/fully_connected.h"
+#include "ops/neural/softmax.h"
 #include "support/random_nodes.h"
 #include "support/variants.h"
 
@@ -12,11 +13,11 @@ namespace twite::testing {
 namespace {
 
 TEST(ComputedWeights, MakeADenseLayerAProduct) {
-  for (int seed = 0; seed < 48 && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     GraphBuilder builder(seed);
     Random& random = builder.random;
-    const DataType type = std::array{kFloat32, kFloat32, kInt8, kUint8}[seed % 4];
+    const DataType type = std::array{kFloat32, kFloat32, kInt8, kUint8, kInt16}[seed % 5];
     const int depth = random.pick({1, 7, 40});
     const int columns = random.pick({1, 3, 19, 70});
     Shape rows = random.pick({Shape{1}, Shape{53}, Shape{2, 5}, Shape{1, 1, 9}});
@@ -24,17 +25,17 @@ TEST(ComputedWeights, MakeADenseLayerAProduct) {
     const Kind kind = kind_spanning(type, -1, 1);
     const Kind weights = type == kInt8 ? Kind{kInt8, {{0.01F}, {0}}} : kind;
     std::vector<TensorId> inputs = {builder.input(kind, rows),
-                                    seed % 8 == 1 ? builder.constant(weights, {columns, depth})
-                                                  : builder.input(weights, {columns, depth})};
-    if (seed % 4 == 1) inputs.push_back(builder.input({}, {columns}));
-    builder.output(builder.node_with(kFullyConnected, inputs, kind_spanning(type, -4, 5),
+                                    seed % 10 == 1 ? builder.constant(weights, {columns, depth})
+                                                   : builder.input(weights, {columns, depth})};
+    if (seed % 5 == 1) inputs.push_back(builder.input({}, {columns}));
+    builder.output(builder.node_with(kFullyConnected, inputs, kind_spanning(type, -5, 5),
                                      FullyConnectedAttributes{.keep_num_dims = random.one_in(2)}));
     expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
   }
 }
 
-TEST(HybridProducts, TakeAMatrixOfWeightsForEachHead) {
-  for (int seed = 0; seed < 16 && !HasFailure(); ++seed) {
+TEST(Products, TakeAMatrixOfInt8WeightsForEachHead) {
+  for (int seed = 0; seed < 24 && !HasFailure(); ++seed) {
     GraphBuilder builder(seed);
     Random& random = builder.random;
     const bool is_turned = seed % 2 == 0;
@@ -44,13 +45,42 @@ TEST(HybridProducts, TakeAMatrixOfWeightsForEachHead) {
     kind.quantization.axis = is_turned ? 1 : 2;
     for (int i = 0; i < (seed % 4 < 2 ? columns : 1); ++i)
       add_scale(kind.quantization, random.real(0.001F, 0.004F), 0);
+    const DataType type = seed < 16 ? kFloat32 : kInt8;
     const TensorId left =
-        builder.input({}, {random.between(1, 2), random.pick({1, 3}), random.pick({1, 50}), depth});
+        builder.input(kind_spanning(type, -1, 2),
+                      {random.between(1, 2), random.pick({1, 3}), random.pick({1, 50}), depth});
     const TensorId right =
         builder.constant(kind, is_turned ? Shape{3, columns, depth} : Shape{3, depth, columns});
-    builder.output(builder.node_with(kBatchMatmul, {left, right}, {},
+    builder.output(builder.node_with(kBatchMatmul, {left, right}, kind_spanning(type, -3, 3),
                                      BatchMatMulAttributes{.transpose_right = is_turned}));
-    EXPECT_TRUE(expect_match(builder)[0].kernel.starts_with("float32 hybrid batch matmul"));
+    expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+  }
+}
+
+TEST(Transposes, WeaveAnyFewPlanesOfNarrowIntegers) {
+  for (const DataType type : {kInt8, kInt16}) {
+    for (int planes = 5; planes < 16; ++planes) {
+      GraphBuilder builder(planes);
+      const Kind kind = kind_spanning(type, -1, 1);
+      const int pixels = planes == 8 ? 9001 : 59 + planes;
+      for (const Shape& shape : {Shape{2, planes, pixels}, Shape{2, pixels, planes}}) {
+        builder.output(builder.node(
+            kTranspose, {builder.input(kind, shape), builder.integers({0, 2, 1})}, kind));
+      }
+      expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 0);
+    }
+  }
+}
+
+TEST(ByteSoftmax, GivesTheSameBytesByVectorsAsByItsTable) {
+  for (const int length : {16, 17, 197, 1031, 70001}) {
+    for (const float range : {0.01F, 8.0F, 3000.0F}) {
+      GraphBuilder builder(length);
+      const TensorId scores = builder.input(kind_spanning(kInt8, -range, range), {3, length});
+      builder.output(builder.node_with(kSoftmax, {scores}, {kInt8, {{1.0F / 256}, {-128}}},
+                                       SoftmaxAttributes{1}));
+      expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+    }
   }
 }
 

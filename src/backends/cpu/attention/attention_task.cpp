@@ -167,8 +167,8 @@ class AttentionWork {
   bool reads_cache_;
   std::vector<std::vector<int64_t>> mask_rows_;
   bool has_own_masks_ = false;  // Each head has, as with a bias for relative positions.
-  int64_t parts_ = 1;  // Of the queries.
-  int64_t few_from_;   // Queries from here on are too few to be worth a lane each.
+  int64_t parts_ = 1;           // Of the queries.
+  int64_t few_from_;            // Queries from here on are too few to be worth a lane each.
   bool gathers_;
   int64_t gathered_at_;  // In floats, into a thread's scratch.
   size_t masks_at_;      // In bytes.

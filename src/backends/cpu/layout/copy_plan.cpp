@@ -90,6 +90,13 @@ void CopyPlan::choose_transposition(int dense_in_target, int dense_in_source) {
   } else if (std::min(rows.count, columns.count) * unit >= 16) {
     lines_ = line_transposition(traits_of(isa_).lanes, unit, std::min(rows.count, columns.count));
     kernel_ = lines_ != nullptr ? Kernel::kLines : Kernel::kTransposition;
+  } else if (unit <= 2 && rows.count >= 4 * kFewestWoven &&
+             rows.source_stride == columns.count * unit) {
+    kernel_ = Kernel::kUnweaving;
+    std::swap(across_, along_);
+  } else if (unit <= 2 && columns.count >= 4 * kFewestWoven &&
+             columns.target_stride == rows.count * unit) {
+    kernel_ = Kernel::kTransposition;
   } else if (rows.count * unit >= 16 && std::any_of(outer_, outer_ + outer_count_, is_of_pixels)) {
     kernel_ = Kernel::kPixels;
     channels_ = columns;
@@ -213,6 +220,9 @@ void CopyPlan::move_block(const std::byte* source, std::byte* target, int64_t co
     case Kernel::kTransposition:
       return transpose_units({target, along.target_stride}, {source, across.source_stride},
                              across.count, count);
+    case Kernel::kUnweaving:
+      return transpose_units({target, across.target_stride}, {source, along.source_stride}, count,
+                             across.count);
     case Kernel::kPixels:
       return move_pixels(source, target, count);
   }

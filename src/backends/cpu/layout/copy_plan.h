@@ -19,7 +19,15 @@ class CopyPlan {
   using Loop = StridedCopy::Axis;  // With strides in bytes.
 
   // What moves a block, which is `across_` by a part of `along_`.
-  enum class Kernel : uint8_t { kPieces, kWeave, kReversal, kTransposition, kLines, kPixels };
+  enum class Kernel : uint8_t {
+    kPieces,
+    kWeave,
+    kReversal,
+    kTransposition,
+    kUnweaving,
+    kLines,
+    kPixels
+  };
 
   Loop take_loop(int index);
   void choose_transposition(int dense_in_target, int dense_in_source);

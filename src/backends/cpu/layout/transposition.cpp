@@ -12,7 +12,8 @@ namespace {
 
 template <class Unit>
 struct Transposer {
-  static constexpr int kSide = 16 / sizeof(Unit);
+  static constexpr int64_t kBytes = sizeof(Unit);
+  static constexpr int kSide = 16 / kBytes;
   using Vector [[gnu::vector_size(16)]] = Unit;
 
   template <int First, int... Lane>
@@ -66,7 +67,43 @@ struct Transposer {
     }
   }
 
+  // Where short pixels abut, a whole vector from each runs on into the next ones. Gives how many
+  // were taken: all but those whose vectors would pass the last.
+  template <bool Joins>
+  static int64_t weave(TargetRows target, SourceRows source, int64_t pixels, int64_t planes,
+                       Unit flip) {
+    int64_t done = 0;
+    for (; (pixels - done - kSide + 1) * planes >= kSide; done += kSide) {
+      Vector rows[kSide];
+#pragma GCC unroll 16
+      for (int i = 0; i < kSide; ++i) {
+        const int64_t at = Joins ? std::min<int64_t>(i, planes - 1) * source.stride + done * kBytes
+                                 : (done + i) * source.stride;
+        std::memcpy(&rows[i], source.data + at, 16);
+      }
+      shuffle<kSide>(rows);
+#pragma GCC unroll 16
+      for (int i = 0; i < kSide; ++i) {
+        if (!Joins && i == planes) break;
+        const Vector flipped = rows[i] ^ flip;
+        const int64_t at = Joins ? (done + i) * target.stride : i * target.stride + done * kBytes;
+        std::memcpy(target.data + at, &flipped, 16);
+      }
+    }
+    return done;
+  }
+
   static void run(TargetRows target, SourceRows source, int64_t rows, int64_t columns, Unit flip) {
+    if (kSide > 4 && columns < kSide && source.stride == columns * kBytes) {
+      const int64_t done = weave<false>(target, source, rows, columns, flip);
+      return thin({target.data + done * kBytes, target.stride},
+                  {source.data + done * source.stride, source.stride}, rows - done, columns, flip);
+    }
+    if (kSide > 4 && rows < kSide && target.stride == rows * kBytes) {
+      const int64_t done = weave<true>(target, source, columns, rows, flip);
+      return thin({target.data + done * target.stride, target.stride},
+                  {source.data + done * kBytes, source.stride}, rows, columns - done, flip);
+    }
     if (rows < kSide || columns < kSide) return thin(target, source, rows, columns, flip);
     // A band of rows is read side by side, and fills whole cache lines of the target. The last
     // square each way overlaps the one before.

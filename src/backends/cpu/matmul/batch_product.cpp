@@ -88,8 +88,15 @@ Status accepts_computed_terms(const Graph& graph, const Node& node) {
   TWITE_REFUSE_UNLESS(
       !node.has_input(2) || (type == DataType::kFloat32 && graph.input_of(node, 2).type == type),
       "with computed weights or a computed bias, only a bias of float32 is taken");
-  TWITE_TRY(accepts_same_type(graph, node));
+  TWITE_TRY(accepts_same_real_type(graph, node));
   return type == DataType::kFloat32 ? Status() : require_one_scale(graph.input_of(node, 1));
+}
+
+bool has_column_scales(const Graph& graph, const Node& node) {
+  const TensorDecl& right = graph.input_of(node, 1);
+  const int column_axis = right.shape.rank() - (product_attributes(node).transpose_right ? 2 : 1);
+  return !right.quantization.has_blocks() &&
+         (right.quantization.scales.size() == 1 || right.quantization.axis == column_axis);
 }
 
 Status require_matrices(const Node& node, std::span<const Value> values) {

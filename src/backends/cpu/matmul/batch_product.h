@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/cpu/matmul/packed_matrix.h"
+#include "backends/cpu/variant.h"
 #include "ops/neural/batch_matmul.h"
 
 namespace twite::internal::cpu {
@@ -21,6 +22,22 @@ struct Strides {
 // give.
 bool has_computed_terms(const Graph& graph, const Node& node);
 Status accepts_computed_terms(const Graph& graph, const Node& node);
+
+// The row for such a node of integers, which no other row takes.
+constexpr KernelVariant on_computed_integers(const char* name, TypeSet types,
+                                             decltype(KernelVariant::build) build) {
+  return {.name = name,
+          .code = OpCode::kFullyConnected,
+          .types = types,
+          .accepts = accepts_computed_terms,
+          .build = build,
+          .cost = [](const Problem& problem) {
+            return has_computed_terms(problem.graph, problem.node) ? 0 : kUnsuited;
+          }};
+}
+
+// Whether a product's right-hand matrices have one scale, or one for each column.
+bool has_column_scales(const Graph& graph, const Node& node);
 
 // Refuses a FULLY_CONNECTED whose rows are not the last axis of matrices.
 Status require_matrices(const Node& node, std::span<const Value> values);

@@ -69,7 +69,8 @@ class ByteProductTask final : public Task {
                   const BatchMatMulAttributes& attributes)
       : step_(step), attributes_(attributes), shape_(context.values, step, attributes) {}
 
-  Status plan(const PlanContext& context, Isa isa, float scale, Narrowing narrowing) {
+  Status plan(const PlanContext& context, Isa isa, std::span<const float> scales,
+              Narrowing narrowing) {
     const Value& left = context.values[step_.inputs[0]];
     const Value& right = context.values[step_.inputs[1]];
     TWITE_REFUSE_UNLESS(shape_.depth > 0 && shape_.depth <= kDeepestByteSum &&
@@ -79,7 +80,8 @@ class ByteProductTask final : public Task {
     cycles_ = static_cast<double>(multiply_adds) / products_in_cycle(isa, true);
 
     TWITE_TRY(scales_.reserve(bytes_of_floats(shape_.columns + kMostLanes)));
-    std::fill_n(scales_.as<float>(), shape_.columns, scale);
+    for (int32_t column = 0; column < shape_.columns; ++column)
+      scales_.as<float>()[column] = scales[scales.size() == 1 ? 0 : column];
     epilogue_ = {.channels = shape_.columns, .scales = scales_.as<float>(), .narrowing = narrowing};
     const MatrixShape shape = {.group_channels = shape_.columns,
                                .run_length = shape_.depth,
@@ -167,12 +169,11 @@ class ByteProductTask final : public Task {
 class ByteProductStep final : public Step {
  public:
   ByteProductStep(Builder& builder, const Node& node)
-      : isa_(builder.isa),
-        node_(node),
-        attributes_(product_attributes(node)),
-        scale_(scale_of_sums(builder.graph.input_of(node, 0).quantization.scale(),
-                             builder.graph.input_of(node, 1).quantization.scale(),
-                             builder.graph.output_of(node).quantization.scale())) {
+      : isa_(builder.isa), node_(node), attributes_(product_attributes(node)) {
+    for (const float scale : builder.graph.input_of(node, 1).quantization.scales) {
+      scales_.push_back(scale_of_sums(builder.graph.input_of(node, 0).quantization.scale(), scale,
+                                      builder.graph.output_of(node).quantization.scale()));
+    }
     builder.take(*this, node);
     inputs = {node.inputs[0], node.inputs[1]};
     range_ = fuse_clamp(builder, *this);
@@ -183,11 +184,11 @@ class ByteProductStep final : public Step {
     if (context.values[outputs[0]].count() == 0) return make_idle_task(context);
     TWITE_TRY(require_matrices(node_, context.values));
     const TensorDecl& output = *context.values[outputs[0]].decl;
-    if (suits_dot_products(context, *this, attributes_))
-      return plan_dot_products(context, *this, attributes_, isa_, scale_,
+    if (scales_.size() == 1 && suits_dot_products(context, *this, attributes_))
+      return plan_dot_products(context, *this, attributes_, isa_, scales_[0],
                                encoding_of(output, range_));
     auto task = std::make_unique<ByteProductTask>(context, *this, attributes_);
-    TWITE_TRY(task->plan(context, isa_, scale_, narrowing_of(output, range_)));
+    TWITE_TRY(task->plan(context, isa_, scales_, narrowing_of(output, range_)));
     return task;
   }
 
@@ -195,17 +196,16 @@ class ByteProductStep final : public Step {
   Isa isa_;
   const Node& node_;
   const BatchMatMulAttributes& attributes_;
-  float scale_;
+  std::vector<float> scales_;  // One, or one for each column.
   Range range_;
 };
 
 Status accepts_byte_product(const Graph& graph, const Node& node) {
   TWITE_TRY(accepts_same_type(graph, node));
-  return require_one_scale(graph.input_of(node, 1));
-}
-
-double computed_byte_cost(const Problem& problem) {
-  return has_computed_terms(problem.graph, problem.node) ? 0 : kUnsuited;
+  const TensorDecl& right = graph.input_of(node, 1);
+  if (right.quantization.scales.size() <= 1) return require_one_scale(right);
+  TWITE_REFUSE_UNLESS(has_column_scales(graph, node), "its scales are not one for each column");
+  return accepts_weights(graph, node, DataType::kInt8, DataType::kInt32);
 }
 
 StepResult build_byte_product(Builder& builder, const Node& node) {
@@ -215,12 +215,7 @@ StepResult build_byte_product(Builder& builder, const Node& node) {
 constexpr KernelVariant kByteBatchMatMulTable[] = {
     {"byte batch matmul", OpCode::kBatchMatmul, kByteTypes, accepts_byte_product,
      build_byte_product},
-    {.name = "computed bytes",
-     .code = OpCode::kFullyConnected,
-     .types = kByteTypes,
-     .accepts = accepts_computed_terms,
-     .build = build_byte_product,
-     .cost = computed_byte_cost},
+    on_computed_integers("computed bytes", kByteTypes, build_byte_product),
 };
 
 }  // namespace

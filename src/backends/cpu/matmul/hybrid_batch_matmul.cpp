@@ -81,14 +81,9 @@ class HybridBatchStep final : public Step {
 
 Status accepts_hybrid_batches(const Graph& graph, const Node& node) {
   TWITE_TRY(accepts_weights(graph, node, DataType::kInt8, DataType::kFloat32));
-  const TensorDecl& right = graph.input_of(node, 1);
-  const auto& attributes = node.attributes_as<BatchMatMulAttributes>();
-  const int column_axis = right.shape.rank() - (attributes.transpose_right ? 2 : 1);
-  TWITE_REFUSE_UNLESS(
-      !attributes.transpose_left && !right.quantization.has_blocks() &&
-          (right.quantization.scales.size() == 1 || right.quantization.axis == column_axis),
-      "it is not rows times matrices, with a scale for each column");
-  const int64_t count = batch_axes(right.shape).count();
+  TWITE_REFUSE_UNLESS(!product_attributes(node).transpose_left && has_column_scales(graph, node),
+                      "it is not rows times matrices, with a scale for each column");
+  const int64_t count = batch_axes(graph.input_of(node, 1).shape).count();
   TWITE_REFUSE_UNLESS(count > 1 && count <= kMostHybridMatrices,
                       "it does not have 2 to 1024 matrices of weights");
   return accepts_same_type(graph, node);

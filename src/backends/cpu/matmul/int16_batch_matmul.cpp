@@ -15,7 +15,8 @@ class Int16ProductStep final : public Step {
  public:
   Int16ProductStep(Builder& builder, const Node& node)
       : isa_(builder.isa),
-        attributes_(node.attributes_as<BatchMatMulAttributes>()),
+        node_(node),
+        attributes_(product_attributes(node)),
         multiply_(TWITE_KERNEL(builder.isa, multiply_doubles)) {
     const Graph& graph = builder.graph;
     // TFLite's multiplier has only 16 bits.
@@ -23,7 +24,7 @@ class Int16ProductStep final : public Step {
                                                graph.input_of(node, 1).quantization.scale()} /
                                         graph.output_of(node).quantization.scale()));
     builder.take(*this, node);
-    inputs = node.inputs;
+    inputs = {node.inputs[0], node.inputs[1]};
     encoding_ = encoding_of(graph.output_of(node), fuse_clamp(builder, *this));
     kernel = builder.kernel_name(DataType::kInt16, "batch matmul");
   }
@@ -31,6 +32,7 @@ class Int16ProductStep final : public Step {
   TaskResult plan(const PlanContext& context) const override {
     const Shape& output = context.values[outputs[0]].shape;
     if (output.count() == 0) return make_idle_task(context);
+    TWITE_TRY(require_matrices(node_, context.values));
     if (suits_dot_products(context, *this, attributes_))
       return plan_dot_products(context, *this, attributes_, isa_, factor_, encoding_);
     Plan plan = {{context.values, *this, attributes_},
@@ -104,6 +106,7 @@ class Int16ProductStep final : public Step {
   }
 
   Isa isa_;
+  const Node& node_;
   const BatchMatMulAttributes& attributes_;
   void (*multiply_)(double*, const double*, const double*, int64_t, int64_t, int64_t);
   double factor_;
@@ -125,6 +128,7 @@ StepResult build_int16_product(Builder& builder, const Node& node) {
 constexpr KernelVariant kInt16BatchMatMulTable[] = {
     {"int16 batch matmul", OpCode::kBatchMatmul, DataType::kInt16, accepts_int16_product,
      build_int16_product},
+    on_computed_integers("computed int16", DataType::kInt16, build_int16_product),
 };
 
 }  // namespace

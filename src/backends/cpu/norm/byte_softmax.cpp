@@ -41,25 +41,30 @@ class ByteSoftmaxStep final : public Step {
     const Value& input = context.values[inputs[0]];
     if (input.count() == 0) return make_idle_task(context);
     const int64_t length = input.shape.last();
-    return make_task(context, {input.count() / length, 4.0 * static_cast<double>(input.count())},
-                     [this, length](std::span<Value> values, const Share& share) {
-                       const int64_t at = share.first * length;
-                       function_(data_of<uint8_t>(values[outputs[0]]) + at * job_.output_bytes,
-                                 data_of<uint8_t>(values[inputs[0]]) + at, share.end - share.first,
-                                 length, job_);
-                     });
+    return make_task(
+        context,
+        {input.count() / length, (kIsOnX86 ? 1.0 : 4.0) * static_cast<double>(input.count())},
+        [this, length](std::span<Value> values, const Share& share) {
+          const int64_t at = share.first * length;
+          function_(data_of<uint8_t>(values[outputs[0]]) + at * job_.output_bytes,
+                    data_of<uint8_t>(values[inputs[0]]) + at, share.end - share.first, length,
+                    job_);
+        });
   }
 
  private:
-  // Summands are rounded to a multiple of `unit`.
   void fill_terms(double step, int32_t unit) {
-    const double decay = portable_exp(-std::min(step, 64.0));
-    double weight = 0x1p30;
-    for (ByteSoftmax::Term& term : job_.terms) {
-      term.weight = static_cast<float>(weight);
-      term.summand = (static_cast<int32_t>(std::round(weight)) + unit / 2) & -unit;
-      // Less than this is far below any step, and would slow the products as it neared zero.
-      weight = std::max(weight * decay, 0x1p-10);
+    job_.unit = unit;
+    for (int digit = 0; digit < 24; ++digit) {
+      // Less is far below any step, and three such factors make no subnormal number.
+      const double exponent = std::min(step * (digit % 8 << digit / 8 * 3), 27.0);
+      job_.factors[digit / 8][digit % 8] =
+          static_cast<float>(portable_exp(-exponent)) * (digit < 8 ? 0x1p30F : 1);
+    }
+    for (int distance = 0; distance < 256; ++distance) {
+      const float weight = job_.factors[0][distance % 8] * job_.factors[1][distance / 8 % 8] *
+                           job_.factors[2][distance / 64];
+      job_.terms[distance] = {weight, (static_cast<int32_t>(weight) + unit / 2) & -unit};
     }
   }
 

@@ -147,8 +147,17 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
           ahead += fetch_bytes;
           if constexpr (kHasFields) {
             typename Arithmetic::Widened widened[kStepWeights];
-            TWITE_UNROLL for (int at = 0; at < kStepWeights; at += kStepWeights / Width) {
-              Arithmetic::widen(widened + at, packed + at, shift, bits);
+            const auto widen = [&](int by) TWITE_INLINE_LAMBDA {
+              TWITE_UNROLL for (int at = 0; at < kStepWeights; at += kStepWeights / Width) {
+                Arithmetic::widen(widened + at, packed + at, by, bits);
+              }
+            };
+            // On x86 a shift takes a turn from the products.
+            if (kIsOnX86 && sizeof(Element) == 1 && Rows >= 6 && shift == 0) {
+              widen(0);
+              __asm__ volatile("");
+            } else {
+              widen(shift);
             }
             Arithmetic::step(sums, rows, k, widened);
             shift += bits;

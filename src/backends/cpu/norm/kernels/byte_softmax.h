@@ -16,7 +16,14 @@ struct ByteSoftmax {
     int32_t summand;
   };
 
-  Term terms[256];     // By distance.
+  Term terms[256];  // By distance.
+
+  // A weight is the product of one of each, by the distance's octal digits from the lowest up, and
+  // a summand is that, cut to an integer and rounded to a multiple of `unit`. So wide vectors look
+  // up three short tables instead.
+  float factors[3][8];
+  int32_t unit;
+
   uint8_t flip;        // Makes an input unsigned.
   float steps_in_one;  // Of the output.
 
