@@ -60,6 +60,7 @@ CpuFeatures detect() {
   features.set(kAvxVnni, (extensions & (1U << 4)) != 0);
   features.set(kAvx512, has_avx512);
   features.set(kAvx512Vnni, has_avx512 && __builtin_cpu_supports("avx512vnni"));
+  features.set(kAvx512Vbmi, has_avx512 && __builtin_cpu_supports("avx512vbmi"));
   // Intel's cores have the instruction too, but it does less than their float32 one in a cycle.
   features.set(kAvx512Bf16, __builtin_cpu_is("amd") && has_avx512 && (extensions & (1U << 5)) != 0);
   features.set(kSplitAvx512, has_avx512 && is_zen4(basics));

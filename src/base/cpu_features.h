@@ -10,6 +10,7 @@ enum class CpuFeature : uint8_t {
   kAvxVnni,
   kAvx512,  // F, BW, DQ and VL.
   kAvx512Vnni,
+  kAvx512Vbmi,
   kAvx512Bf16,   // And it is faster than float32.
   kSplitAvx512,  // Each instruction takes two turns on 256-bit units.
   kAmx,          // With its products of bytes and of bfloat16. See may_use_amx().

@@ -1,12 +1,14 @@
 // Layers in the forms that PyTorch's converter leaves them in.
 #include <gtest/gtest.h>
 
+#include "backends/cpu/isa.h"
 #include "ops/math/unary.h"
 #include "ops/neural/batch_matmul.h"
 #include "ops/neural/convolution.h"
 #include "ops/neural/fully_connected.h"
 #include "ops/neural/softmax.h"
 #include "support/random_nodes.h"
+#include "support/stored_weights.h"
 #include "support/variants.h"
 
 namespace twite::testing {
@@ -68,6 +70,33 @@ TEST(Transposes, WeaveAnyFewPlanesOfNarrowIntegers) {
             kTranspose, {builder.input(kind, shape), builder.integers({0, 2, 1})}, kind));
       }
       expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 0);
+    }
+  }
+}
+
+TEST(Transposes, WritePlanesThatCrowdTheCache) {
+  for (const int channels : {8, 11, 21}) {
+    GraphBuilder builder(channels);
+    for (const Shape& shape : {Shape{512, channels}, Shape{channels, 139}})
+      builder.output(
+          builder.node(kTranspose, {builder.input({}, shape), builder.integers({1, 0})}));
+    expect_match(builder);
+  }
+}
+
+// Such layers take several pixels as one.
+TEST(ThinLayers, AreFoldedWhenHybridOrPointwise) {
+  for (int seed = 0; seed < 8; ++seed) {
+    GraphBuilder builder(seed);
+    const bool is_hybrid = seed % 2 == 0;
+    const int taps = is_hybrid ? 3 : 1;
+    builder.output(add_stored_layer(builder, kConv2D,
+                                    {is_hybrid ? kFloat32 : kInt8, kInt8, is_hybrid},
+                                    {1 + seed / 4, 5, 48, 6}, {1 + seed / 2 % 2, taps, taps, 6}));
+    expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 1);
+    const Report report = (*open_session(builder, {{cpu_backend()}}))->report();
+    if (is_hybrid || cpu::kIsOnX86) {
+      EXPECT_NE(report.steps[0].kernel.find("pixels at once"), std::string::npos) << seed;
     }
   }
 }

@@ -29,6 +29,8 @@ std::vector<Isa> available_isas() {
   return isas;
 }
 
+bool has_byte_permutes() { return cpu_features().has(CpuFeature::kAvx512Vbmi); }
+
 Result<Isa> choose_isa() {
   const char* variable = std::getenv("TWITE_ISA");
   const std::string_view cap = variable == nullptr ? "" : variable;

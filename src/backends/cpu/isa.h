@@ -80,6 +80,9 @@ struct IsaTraits {
 // Those that this machine can run, the best last.
 std::vector<Isa> available_isas();
 
+// Whether kAvx512 may use VBMI. Not inline, since kernels call it.
+bool has_byte_permutes();
+
 // The best one that the environment variable TWITE_ISA allows.
 Result<Isa> choose_isa();
 

@@ -204,8 +204,8 @@ constexpr KernelVariant kCompactHybrid =
 constexpr KernelVariant kNibbles =
     row("int4 in 16-bit sums", kFloat, accepts_mixed_types, build<pack_nibbles, compact_shape_of>,
         kCompactPanels, nibble_cost, {CpuFeature::kAvx2});
-constexpr KernelVariant kHybrid = row("hybrid", kFloat, accepts_hybrid, build<pack_hybrid>, kPanels,
-                                      plain_cost<MatrixKind::kHybrid>);
+constexpr KernelVariant kHybrid = row("hybrid", kFloat, accepts_hybrid, build_folding<pack_hybrid>,
+                                      kPanels, plain_cost<MatrixKind::kHybrid>);
 constexpr KernelVariant kUnpacked =
     row("unpacked", kFloat, accepts_matrix, build<leave_unpacked>, kInFile, unpacked_cost);
 constexpr KernelVariant kDeepFloats =

@@ -83,8 +83,14 @@ class MatrixStep final : public LayerStep {
   Status fold(const Builder& builder, Packer* pack) {
     const Shape& output = builder.graph.output_of(node_).shape;
     const int32_t stride = node_.attributes_as<ConvAttributes>().width.stride;
-    if (role != Role::kConvolution || output.rank() != 4 || stride > filter_.width ||
-        matrix_.layout.is_deep) {
+    // Nearly all of a byte layer's time with so few channels goes in finishing each pixel.
+    const bool is_thin = role == Role::kPointwise && filter_.outputs <= 2 && kIsOnX86 &&
+                         matrix_.layout.kind == MatrixKind::kBytes;
+    // A hybrid layer quantizes each pixel by itself, unless they mix.
+    const bool is_hybrid = kHasFloats && matrix_.quantize != nullptr && !is_column_ &&
+                           node_.code == OpCode::kConv2D && filter_.height * filter_.width > 1;
+    if ((role != Role::kConvolution && !is_thin && !is_hybrid) || output.rank() != 4 ||
+        stride > filter_.width || matrix_.layout.is_deep) {
       return {};
     }
     const MatrixShape shape =
@@ -95,6 +101,7 @@ class MatrixStep final : public LayerStep {
     TWITE_ASSIGN(Value repeated, fold_weights(weights, matrix_.layout, shape));
     TWITE_ASSIGN(folded_, pack(builder, node_, shape, into_constant(std::move(repeated))));
     weight_bytes += folded_->bytes();
+    if (is_thin) role = Role::kConvolution;
     repeat_channels(shape.pixels);
     name_kernel(builder.graph);
     return {};

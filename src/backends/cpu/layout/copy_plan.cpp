@@ -88,7 +88,10 @@ void CopyPlan::choose_transposition(int dense_in_target, int dense_in_source) {
     weave_ = TWITE_KERNEL(isa_, deinterleaver)(unit, static_cast<int>(columns.count));
     std::swap(across_, along_);
   } else if (std::min(rows.count, columns.count) * unit >= 16) {
-    lines_ = line_transposition(traits_of(isa_).lanes, unit, std::min(rows.count, columns.count));
+    const int lanes = traits_of(isa_).lanes;
+    lines_ =
+        line_transposition(crowds_cache_sets(columns.target_stride) ? std::min(lanes, 8) : lanes,
+                           unit, std::min(rows.count, columns.count));
     kernel_ = lines_ != nullptr ? Kernel::kLines : Kernel::kTransposition;
   } else if (unit <= 2 && rows.count >= 4 * kFewestWoven &&
              rows.source_stride == columns.count * unit) {

@@ -78,6 +78,8 @@ class ConcatenateStep final : public Step {
     constexpr size_t kBlockBytes = 8 << 10;
     const Value& output = values[outputs[0]];
     const size_t stride = output.bytes / rows;
+    if (tables_.empty() && inputs.size() == 2 && stride >= 160 && stride < kBlockBytes)
+      return join_two(values, rows, share);
     const auto block = static_cast<int64_t>(divide_up(kBlockBytes, stride));
     for (int64_t row = share.first; row < share.end; row += block) {
       std::byte* to = output.data + row * stride;
@@ -98,6 +100,19 @@ class ConcatenateStep final : public Step {
         }
         to += bytes;
       }
+    }
+  }
+
+  // Pieces that fill cache lines are quickest in the order of the output.
+  void join_two(std::span<Value> values, int64_t rows, const Share& share) const {
+    const std::byte* const first = values[inputs[0]].data;
+    const std::byte* const second = values[inputs[1]].data;
+    const size_t first_bytes = values[inputs[0]].bytes / rows;
+    const size_t second_bytes = values[inputs[1]].bytes / rows;
+    std::byte* to = values[outputs[0]].data + share.first * (first_bytes + second_bytes);
+    for (int64_t row = share.first; row < share.end; ++row) {
+      to = std::copy_n(first + row * first_bytes, first_bytes, to);
+      to = std::copy_n(second + row * second_bytes, second_bytes, to);
     }
   }
 

@@ -295,7 +295,7 @@ Result<PackedMatrix> pack_hybrid(const Builder& builder, const Node& node, const
   matrix.terms = {rest.as<int32_t>(), reinterpret_cast<float*>(rest.data + term_bytes)};
   if (!rest.is_blank) return matrix;
   for (int32_t i = 0; i < shape.channels(); ++i)
-    matrix.terms.scales[i] = weights.quantization.scale(i);
+    matrix.terms.scales[i] = weights.quantization.scale(i % (shape.channels() / shape.pixels));
   TWITE_TRY(
       fill_panels(builder, matrix, weights, {.layout = matrix.layout, .terms = matrix.terms}));
   return matrix;

@@ -238,7 +238,7 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   }
 }
 
-void Windows::multiply_stripe(MatrixJob job, const Stripe& stripe,
+void Windows::multiply_stripe(MatrixJob& job, const Stripe& stripe,
                               const ptrdiff_t* run_offsets) const {
   int32_t row_bias[kRowBlock];
   for (int64_t panel = stripe.first; panel < stripe.end; panel += job.panel_count) {
@@ -253,6 +253,7 @@ void Windows::multiply_stripe(MatrixJob job, const Stripe& stripe,
       job.row_bias = row_bias;
     }
     matrix_.multiply(job);
+    job.row_bias = nullptr;
   }
   if (!kHasFloats || stripe.first == stripe.end) return;
   apply_function(*job.epilogue, job.first_pixel, job.row_count,

@@ -85,7 +85,7 @@ class Windows {
   void find_windows_in_place(const void** windows, const Input& input, const Band& band,
                              const Band& block, const std::byte* sides) const;
   void copy_pixels(std::byte* to, const std::byte* input, int64_t first, int64_t count) const;
-  void multiply_stripe(MatrixJob job, const Stripe& stripe, const ptrdiff_t* run_offsets) const;
+  void multiply_stripe(MatrixJob& job, const Stripe& stripe, const ptrdiff_t* run_offsets) const;
 
   const PackedMatrix& matrix_;
   const MatrixLayout& layout_;

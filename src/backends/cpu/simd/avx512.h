@@ -119,4 +119,15 @@ TWITE_INLINE void look_up(uint8_t* to, const uint8_t* from, const uint8_t* table
   write(to, _mm512_cvtepi16_epi8(_mm512_mask_srli_epi16(pairs, has_bit(1), pairs, 8)));
 }
 
+// The same for a whole vector, with VBMI, whose permutes read 128 bytes.
+TWITE_INLINE void look_up_with_vbmi(uint8_t* to, const uint8_t* from, const __m512i (&table)[4]) {
+  const auto bytes = read<__m512i>(from);
+  const auto half = [&](int first) {
+    __m512i entries = bytes;
+    __asm__("vpermi2b %2, %1, %0" : "+v"(entries) : "v"(table[first]), "v"(table[first + 1]));
+    return entries;
+  };
+  write(to, _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), half(0), half(2)));
+}
+
 }  // namespace twite::internal::cpu::kAvx512

@@ -81,10 +81,15 @@ TWITE_INLINE Floats root_by_products(Floats x) {
 TWITE_INLINE Floats inverse_root(Floats x) {
 #if defined(__AVX512F__)
   // One Newton step. It has no result for 0 or infinity, whose estimates are exact.
+  const auto improve = [](Floats given, Floats estimate) TWITE_INLINE_LAMBDA {
+    const Floats error = multiply_add(given * estimate, -estimate, splat(1.0F));
+    return multiply_add(estimate * 0.5F, error, estimate);
+  };
+  if (are_positive_and_normal(x)) [[likely]]
+    return improve(x, _mm512_rsqrt14_ps(x));
   const Normalized normal(x);
   const Floats estimate = _mm512_rsqrt14_ps(normal.value);
-  const Floats error = multiply_add(normal.value * estimate, -estimate, splat(1.0F));
-  const Floats better = multiply_add(estimate * 0.5F, error, estimate);
+  const Floats better = improve(normal.value, estimate);
   return select(is_nan(better), estimate, better) * normal.if_raised(0x1p12F);
 #elif defined(__AVX2__)
   // The estimate has only 12 bits, so it takes a second term. Each lane's result is its own.

@@ -57,10 +57,19 @@ Status where(const Call& call) {
   const auto list = [&]<class Index>(Index* next) {
     const int rank = condition.rank();
     const Index* const end = next + found * rank;
-    Position position = {};
-    for (int64_t i = 0; next != end; ++i, advance(position, condition.shape)) {
-      for (int axis = 0; axis < rank; ++axis) next[axis] = static_cast<Index>(position[axis]);
-      next += is_true(i) ? rank : 0;
+    if (next == end) return;
+    const Shape rows(condition.shape.sizes().first(rank - 1));
+    const int64_t length = condition.shape.last();
+    Position row = {};
+    for (int64_t first = 0; next != end; first += length, advance(row, rows)) {
+      Index* listed = next;
+      for (int64_t i = 0; i < length && next != end; ++i) {
+        next[rank - 1] = static_cast<Index>(i);
+        next += is_true(first + i) ? rank : 0;
+      }
+      for (; listed != next; listed += rank) {
+        for (int axis = 0; axis < rank - 1; ++axis) listed[axis] = static_cast<Index>(row[axis]);
+      }
     }
   };
   if (call.output().type() == DataType::kInt32) {

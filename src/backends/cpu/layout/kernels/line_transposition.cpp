@@ -42,9 +42,8 @@ void transpose_by_lines(std::byte* target, int64_t target_stride, const std::byt
                         int64_t source_stride, int64_t rows, int64_t columns, uint8_t flip) {
   const Ints flips = splat(static_cast<int32_t>(flip * 0x01010101U));
   // A band of rows fills whole cache lines of the target. The last square each way overlaps the one
-  // before. Lines that are a power of two apart fall in few of a cache's sets, and then each row of
-  // the target gets four at a time.
-  const int64_t band = target_stride % 1024 == 0 ? 64 : 16;
+  // before.
+  const int64_t band = crowds_cache_sets(target_stride) ? 128 : 16;
   for (int64_t top = 0, end = 0; top < rows; top = end) {
     end = rows - top < band + 16 ? rows : top + band;
     uintptr_t ahead = bit_cast<uintptr_t>(source) + end * source_stride;

@@ -177,6 +177,13 @@ void encode_bytes(uint8_t* output, const float* input, int64_t count, Encoding c
 template <Isa I>
 void look_up_bytes(uint8_t* output, const uint8_t* input, int64_t count, const uint8_t* table) {
   int64_t i = 0;
+#if defined(__AVX512F__)
+  if (count >= 64 && has_byte_permutes()) {
+    __m512i quarters[4];
+    TWITE_UNROLL for (int n = 0; n < 4; ++n) quarters[n] = read<__m512i>(table + 64 * n);
+    for (; i + 64 <= count; i += 64) look_up_with_vbmi(output + i, input + i, quarters);
+  }
+#endif
   for (; i + kLookupBytes <= count; i += kLookupBytes) look_up(output + i, input + i, table);
   for (; i < count; ++i) output[i] = table[input[i]];
 }

@@ -181,12 +181,16 @@ TWITE_INLINE void scan_rows(ScanJob& job) {
   for (; job.planes >= kTogether; job.planes -= kTogether) {
     const T* const input = static_cast<const T*>(job.input);
     T* const output = static_cast<T*>(job.output);
-    Running<T> sums[kTogether] = {};
+    typename VectorOf<Running<T>, kTogether>::Type sums = {};
     for (int i = 0; job.is_exclusive && i < kTogether; ++i) output[i * job.rows] = 0;
     for (int64_t row = job.is_exclusive, at = 0; row < job.rows; ++row, at += job.stride) {
-      TWITE_UNROLL for (int i = 0; i < kTogether; ++i) {
-        output[i * job.rows + at + delay] = static_cast<T>(sums[i] += input[i * job.rows + at]);
-      }
+      using Column = typename VectorOf<T, kTogether>::Type;
+      const T* const from = input + at;
+      const Column terms = {from[0], from[job.rows], from[2 * job.rows], from[3 * job.rows]};
+      sums += __builtin_convertvector(terms, decltype(sums));
+      const Column results = __builtin_convertvector(sums, Column);
+      TWITE_UNROLL for (int i = 0; i < kTogether; ++i) output[i * job.rows + at + delay] =
+          results[i];
     }
     job.input = input + kTogether * job.rows;
     job.output = output + kTogether * job.rows;
@@ -235,13 +239,24 @@ void fold_rows(const FoldJob& job) {
   auto* const totals = static_cast<Total*>(given_totals);
   const auto* row = static_cast<const T*>(input);
   const int64_t vectors = length / kCount;
+  if (length < lesser<int64_t>(kShortest, kCount)) {
+    for (Total* total = totals; total != totals + rows; ++total, row += length) {
+      Total so_far = *total;
+      TWITE_KEEP_ROLLED for (int64_t i = 0; i < length; ++i) so_far =
+          Steps::template join<Total>(so_far, row[i]);
+      *total = so_far;
+    }
+    return;
+  }
   Vector numbers = {};
   for (int lane = 0; lane < kCount; ++lane) numbers[lane] = lane;
   const auto is_in_row = numbers < static_cast<typename Steps::Lane>(length % kCount);
+  // To make a vector of ones, AVX-512 would wait for the register's last value.
+  const Vector none = Vector{} + Steps::identity();
   for (int64_t number = 0; number < rows; ++number, row += length) {
     Total total = totals[number];
     const T* const rest = row + vectors * kCount;
-    Vector lanes = Vector{} + Steps::identity();
+    Vector lanes = *unforeseen(&none);
     if (length >= kShortest && length % kCount >= 3 &&
         static_cast<const T*>(end) - rest >= kCount) {
       lanes = is_in_row ? Steps::fetch(rest) : lanes;
@@ -249,8 +264,8 @@ void fold_rows(const FoldJob& job) {
       TWITE_KEEP_ROLLED for (const T* next = rest; next != row + length; ++next) total =
           Steps::template join<Total>(total, *next);
     }
-    for (int64_t done = 0; length >= lesser<int64_t>(kShortest, kCount) && done <= vectors;
-         done += kLongestChain) {
+    if (vectors == 0) total = Steps::template join<Total>(total, Steps::across(lanes));
+    for (int64_t done = 0; vectors > 0 && done <= vectors; done += kLongestChain) {
       const Vector part =
           Steps::chain(row + done * kCount, lesser(vectors - done, kLongestChain), kCount);
       total = Steps::template join<Total>(
