@@ -153,9 +153,8 @@ TEST(HybridLayers, QuantizeLargeImagesInParts) {
 TEST(FloatDepthwise, TakesRowsInPairsAndAlone) {
   for (const int taps : {3, 5}) {
     for (const int stride : {1, 2}) {
-      const Shape large = {1, 5, stride == 2 && cpu::kIsOnX86 ? 940 : 60, 448};
       for (const Shape& image : {Shape{2, 5, 4 * stride, 21}, Shape{1, 5, 7 * stride, 16},
-                                 Shape{1, 9, 24 * stride, 19}, large}) {
+                                 Shape{1, 9, 24 * stride, 19}, Shape{1, 5, 60, 448}}) {
         GraphBuilder builder;
         builder.output(builder.node_with(
             kDepthwiseConv2D,

@@ -1,6 +1,7 @@
 // Full tiles that give floats, with little work between one and the next: see matrix_tiles.h.
 #pragma once
 
+#include "backends/cpu/simd/shared_column.h"
 #include "backends/cpu/simd/tile_writer.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
@@ -11,9 +12,15 @@ constexpr bool has_whole_tiles() {
   return kIsOnX86 && kIsa != Isa::kPortable && Arithmetic::kOverlaps && !Arithmetic::kHasBlocks;
 }
 
-// For the block's first `count` rows.
-template <int Rows, int Width, class Arithmetic>
-[[gnu::noinline]] void multiply_whole_tiles(const MatrixJob& given, const Panel& panel, int count) {
+// As SharedColumn, for a tile that shares nothing.
+template <class Arithmetic>
+struct OwnColumns : Arithmetic {
+  TWITE_INLINE static void share(auto& /*sums*/) {}
+  TWITE_INLINE static void unshare(auto& /*sums*/, int /*own_lanes*/) {}
+};
+
+template <int Rows, int Width, class Arithmetic, class Columns>
+[[gnu::noinline]] void multiply_tiles_of(const MatrixJob& given, const Panel& panel, int count) {
   const MatrixJob job = given;  // Stores cannot change a copy.
   using Element = typename Arithmetic::Element;
   using Weight = typename Arithmetic::Weight;
@@ -39,6 +46,7 @@ template <int Rows, int Width, class Arithmetic>
     typename Arithmetic::Sums sums[Rows][Width];
     for_tile<Rows, Width>(
         TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start_whole(job, place, m, n); });
+    Columns::share(sums);
     const Weight* packed = weights;
     const ptrdiff_t* run = runs;
     do {
@@ -47,16 +55,32 @@ template <int Rows, int Width, class Arithmetic>
       do {
         prefetch(ahead);
         ahead += kFetchBytes;
-        Arithmetic::step(sums, rows, k, packed);
+        Columns::step(sums, rows, k, packed);
         packed = unforeseen(packed + kStepWeights);
       } while ((k += Arithmetic::kDepth) != end_k);
     } while (++run != end_run);
+    Columns::unshare(sums, place.partial_lanes - (Width - 1) * kLanes);
     Floats tile[Rows][Width];
     for_tile<Rows, Width>(TWITE_TILE_STAGE {
       tile[m][n] = in_register(Arithmetic::result_of(sums[m][n], job, place, m, n));
     });
     writer.write(tile);
   }
+}
+
+// For the block's first `count` rows.
+template <int Rows, int Width, class Arithmetic>
+TWITE_INLINE void multiply_whole_tiles(const MatrixJob& job, const Panel& panel, int count) {
+#if defined(__AVX512F__)
+  // Weights that are widened as they are read fill no half of a vector.
+  if constexpr (Width > 1 && sizeof(typename Arithmetic::Weight) != 2) {
+    if (panel.end_channel - panel.first_channel <= Width * kLanes - kLanes / 2) {
+      return multiply_tiles_of<Rows, Width, Arithmetic, SharedColumn<Arithmetic, Rows, Width>>(
+          job, panel, count);
+    }
+  }
+#endif
+  multiply_tiles_of<Rows, Width, Arithmetic, OwnColumns<Arithmetic>>(job, panel, count);
 }
 
 }  // namespace twite::internal::cpu::TWITE_ISA

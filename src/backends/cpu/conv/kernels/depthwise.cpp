@@ -113,8 +113,10 @@ struct Tile {
 
   // Each vector of channels fetches its share of the next tile's output, and of the rows that only
   // that tile reads. Offsets are in floats.
-  TWITE_INLINE static void fetch_next(const DepthwiseJob& job, const float* const* table,
-                                      int64_t offset, int64_t pixel, int64_t channel) {
+  TWITE_INLINE static void fetch_next(bool streams, const DepthwiseJob& job,
+                                      const float* const* table, int64_t offset, int64_t pixel,
+                                      int64_t channel) {
+    if (!streams) return;
     const int64_t channels = job.geometry.channels;
     const auto fetch = [&](const void* start, int64_t skipped, int pixels) TWITE_INLINE_LAMBDA {
       const uintptr_t share =
@@ -151,7 +153,7 @@ struct Tile {
         packed += kLanes;
         const float* const* line = table;
         if constexpr (Rows > 1) {
-          if (streams) fetch_next(job, table, offset, place.pixel, next);
+          fetch_next(streams, job, table, offset, place.pixel, next);
           for_tile<(Rows - 1) * Stride + Taps, 1>([&](int depth, int) TWITE_INLINE_LAMBDA {
             add_line(sums, line + depth * kColumns, at, lanes, packed, depth);
           });
@@ -218,8 +220,15 @@ TWITE_INLINE RowKernels choose_tiles(const Geometry& shape) {
   if constexpr (kTallestTile == 1) {
     if (cost(7) <= cost(4) && cost(7) < cost(8)) kernels.single = Tile<Taps, Stride, 7>::run;
   } else if constexpr (Taps > 1) {
-    if (shape.y.taps == Taps && shape.y.stride == Stride && shape.y.dilation * x.dilation == 1)
+    if (shape.y.taps == Taps && shape.y.stride == Stride && shape.y.dilation * x.dilation == 1) {
       kernels.pair = Tile<Taps, Stride, 4, kTallestTile>::run;
+      // Wide tiles load less from L2, except where a stride leaves their windows little to share.
+      if constexpr (kTraits.registers >= 32 && Taps > Stride + 1) {
+        if (cost(7) <= cost(4)) kernels.pair = Tile<Taps, Stride, 7, kTallestTile>::run;
+        if (cost(8) < cost(7) && cost(8) <= cost(4))
+          kernels.pair = Tile<Taps, Stride, 8, kTallestTile>::run;
+      }
+    }
   }
   return kernels;
 }
