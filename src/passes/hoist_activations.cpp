@@ -14,19 +14,6 @@ bool is_one_of(const Node* node, std::initializer_list<OpCode> codes) {
   return node != nullptr && std::count(codes.begin(), codes.end(), node->code) > 0;
 }
 
-// Each takes the other's place among the nodes.
-void swap_with_activation(Graph& graph, Node& mover, Node& activation) {
-  const TensorId source = mover.inputs[0];
-  TensorDecl activated = graph.tensors[source];
-  activated.name = graph.output_of(activation).name;
-  const TensorId early = graph.add_tensor(std::move(activated));
-  mover.inputs[0] = early;
-  mover.outputs = activation.outputs;
-  activation.inputs = {source};
-  activation.outputs = {early};
-  std::swap(mover, activation);
-}
-
 }  // namespace
 
 Status hoist_activations(Graph& graph, const PassContext& /*context*/) {
@@ -37,7 +24,7 @@ Status hoist_activations(Graph& graph, const PassContext& /*context*/) {
     if (node.outputs.size() == 1 && uses[node.outputs[0]] == 1)
       sole_writers[node.outputs[0]] = &node;
     if (!is_one_of(&node, {kGelu, kRelu, kRelu6, kLeakyRelu, kHardSwish, kElu, kLogistic, kTanh}) ||
-        graph.input_of(node, 0).type != DataType::kFloat32)
+        graph.output_of(node).type != DataType::kFloat32 || graph.output_of(node).is_variable)
       continue;
     movers.clear();
     Node* source = sole_writers[node.inputs[0]];
@@ -49,8 +36,7 @@ Status hoist_activations(Graph& graph, const PassContext& /*context*/) {
     // No later chain is followed into the tensors that this adds.
     sole_writers[node.outputs[0]] = nullptr;
     Node* activation = &node;
-    for (Node* mover : movers)
-      swap_with_activation(graph, *mover, *std::exchange(activation, mover));
+    for (Node* mover : movers) swap_with_map(graph, *mover, *std::exchange(activation, mover));
   }
   return {};
 }

@@ -21,20 +21,11 @@ bool gives_back(const Graph& graph, const Node& node, const TensorDecl& bytes) {
          !source.is_variable && std::isnormal(scale) && std::isnormal(scale * 256);
 }
 
-// Each takes the other's place among the nodes.
 void swap_with_quantize(Graph& graph, Node& mover, Node& quantize, const Node* source) {
-  const TensorId floats = mover.inputs[0];
-  TensorDecl bytes = graph.output_of(quantize);
-  bytes.shape = graph.tensors[floats].shape;
-  bytes.shape_signature = graph.tensors[floats].shape_signature;
-  bytes.is_observed = false;
-  const bool is_undone = source != nullptr && gives_back(graph, *source, bytes);
-  const TensorId early = graph.add_tensor(std::move(bytes));
-  mover.inputs[0] = is_undone ? source->inputs[0] : early;
-  mover.outputs = quantize.outputs;
-  quantize.inputs = {floats};
-  quantize.outputs = {early};
-  std::swap(mover, quantize);
+  const bool is_undone = source != nullptr && gives_back(graph, *source, graph.output_of(quantize));
+  swap_with_map(graph, mover, quantize);
+  Node& moved = quantize;
+  if (is_undone) moved.inputs[0] = source->inputs[0];
 }
 
 }  // namespace

@@ -36,6 +36,20 @@ Status run_passes(Graph& graph, const PassContext& context) {
   return {};
 }
 
+void swap_with_map(Graph& graph, Node& mover, Node& map) {
+  const TensorId source = mover.inputs[0];
+  TensorDecl mapped = graph.output_of(map);
+  mapped.shape = graph.tensors[source].shape;
+  mapped.shape_signature = graph.tensors[source].shape_signature;
+  mapped.is_observed = false;
+  const TensorId early = graph.add_tensor(std::move(mapped));
+  mover.inputs[0] = early;
+  mover.outputs = map.outputs;
+  map.inputs = {source};
+  map.outputs = {early};
+  std::swap(mover, map);
+}
+
 void remove_nodes(Graph& graph, std::span<const char* const> reasons) {
   size_t kept = 0;
   for (size_t i = 0; i < graph.nodes.size(); ++i) {

@@ -43,6 +43,10 @@ void find_composites(Graph& graph);
 // Takes out each node whose entry in `reasons` is not null, and records why.
 void remove_nodes(Graph& graph, std::span<const char* const> reasons);
 
+// `mover` only copies the elements of its first input, and `map` alone reads them, one by one. Has
+// that come first: each takes the other's place among the nodes.
+void swap_with_map(Graph& graph, Node& mover, Node& map);
+
 Status inline_composites(Graph& graph, const PassContext& context);
 Status settle_variable_shapes(Graph& graph, const PassContext& context);
 Status resolve_reducers(Graph& graph, const PassContext& context);

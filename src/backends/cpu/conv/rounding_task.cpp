@@ -2,8 +2,10 @@
 #include "backends/cpu/conv/rounding_task.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "backends/cpu/direct_task.h"
+#include "backends/cpu/matmul/image_extremes.h"
 #include "backends/cpu/matmul/kernels/dot/rounding.h"
 
 namespace twite::internal::cpu {
@@ -19,8 +21,7 @@ class RoundingTask final : public Task {
         row_count_(shape_.x.input * shape_.channels),
         image_count_(shape_.y.input * row_count_),
         ring_rows_(
-            std::min((step.rows_at_once - 1) * shape_.y.stride + step.reach, shape_.y.input)),
-        parts_(count_chunks(static_cast<double>(image_count_) / 8, threads)) {
+            std::min((step.rows_at_once - 1) * shape_.y.stride + step.reach, shape_.y.input)) {
     multiply_adds = plan_->multiply_adds;
     ScratchLayout each;
     each.add<std::byte>(static_cast<int64_t>(plan_->scratch_bytes));
@@ -28,29 +29,21 @@ class RoundingTask final : public Task {
     scratch_each_ = each.bytes();
     ScratchLayout all;
     all.add<std::byte>(static_cast<int64_t>(scratch_each_) * threads);
-    extremes_ = all.add<float>(2 * parts_ * shape_.batch);
+    extremes_.emplace(isa, shape_.batch, image_count_,
+                      count_chunks(static_cast<double>(image_count_) / 8, threads), all);
     scratch_bytes = all.bytes();
   }
 
   Status run(const RunContext& context) override {
-    const float* const input = data_of<float>(context.values[step_.inputs[0]]);
-    float* const extremes = extremes_.in(context.scratch);
+    extremes_->find(data_of<float>(context.values[step_.inputs[0]]), shape_.batch, context);
     const auto count = static_cast<double>(shape_.batch * image_count_);
-    share_out(context.pool, shape_.batch * parts_, count / 8,
-              [&](int64_t first, int64_t end, int /*thread*/) {
-                for (int64_t part = first; part < end; ++part) {
-                  const int64_t start = image_count_ * part / parts_;
-                  TWITE_KERNEL_THAT_NEEDS(kDotProducts, isa_, find_extremes)(
-                      extremes + 2 * part, input + start,
-                      image_count_ * (part + 1) / parts_ - start);
-                }
-              });
     const int64_t rows = shape_.y.output;
     share_out(context.pool, shape_.batch * rows, count / 2 + static_cast<double>(multiply_adds) / 6,
               [&](int64_t first, int64_t end, int thread) {
                 for (int64_t image = first / rows; image * rows < end; ++image) {
+                  const std::span<const float> extremes = extremes_->of(image, context.scratch);
                   const Rounding rounding = TWITE_KERNEL_THAT_NEEDS(
-                      kDotProducts, isa_, find_rounding)(extremes + 2 * parts_ * image, 2 * parts_);
+                      kDotProducts, isa_, find_rounding)(extremes.data(), std::ssize(extremes));
                   run_rows(context.values, rounding,
                            {image, std::max<int64_t>(first - image * rows, 0),
                             std::min(end - image * rows, rows)},
@@ -88,10 +81,9 @@ class RoundingTask final : public Task {
   int64_t row_count_;  // Of elements, in the input.
   int64_t image_count_;
   int64_t ring_rows_;
-  int64_t parts_;  // Of an image, each with its own extremes.
   size_t scratch_each_;
   ScratchLayout::Part<float> ring_;
-  ScratchLayout::Part<float> extremes_;
+  std::optional<ImageExtremes> extremes_;
 };
 
 }  // namespace

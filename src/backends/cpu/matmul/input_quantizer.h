@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/cpu/direct_task.h"
+#include "backends/cpu/matmul/image_extremes.h"
 #include "backends/cpu/matmul/windows.h"
 
 namespace twite::internal::cpu {
@@ -16,15 +17,14 @@ class InputQuantizer {
   Windows::Input run(const float* values, int64_t images, const RunContext& context) const;
 
  private:
-  void run_in_parts(const float* values, int64_t image, const RunContext& context) const;
+  void run_in_parts(const float* values, int64_t images, const RunContext& context) const;
 
   const PackedMatrix& matrix_;
   int64_t pixels_;  // Of an image.
   int64_t count_;
-  int parts_;  // Of each image, if those are too few for the threads.
   ScratchLayout::Part<RowCoding> codings_;
   ScratchLayout::Part<uint8_t> bytes_;
-  ScratchLayout::Part<float> extremes_;
+  ImageExtremes extremes_;  // If there are too few images for each thread to take whole ones.
 };
 
 }  // namespace twite::internal::cpu
