@@ -141,8 +141,10 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
           if (k == end) continue;
         }
         do {
-          constexpr int kLines =
-              weights_in_element<Arithmetic>() > 1 ? divide_up(kFetchBytes, 64) : 1;
+          // A step of fields takes half its bytes, or less.
+          constexpr int kLines = weights_in_element<Arithmetic>() > 1 ? divide_up(kFetchBytes, 64)
+                                 : kIsLone && kHasFields              ? divide_up(kFetchBytes, 128)
+                                                                      : 1;
           TWITE_UNROLL for (int line = 0; line < kLines; ++line) prefetch(ahead + 64 * line);
           ahead += fetch_bytes;
           if constexpr (kHasFields) {

@@ -27,6 +27,10 @@ struct Product {
   [[gnu::noinline]] static void along_rows(Lines<Floats> products, const HeadMatrix& matrix,
                                            int64_t rows, Lines<const float> vectors,
                                            int64_t depth) {
+    // Rows side by side are too short, or too many, for the processor to foresee. Narrow vectors
+    // would spend too much on asking.
+    constexpr bool kFetches = kLanes == 16;
+    const int64_t ahead = 4 * matrix.row_step * (depth <= 128 ? 2 * kLanes : kSide);
     Floats all[Count][kLanes];
     TWITE_KEEP_ROLLED for (int row = 0; row < kLanes; row += kSide) {
       const float* starts[kSide];
@@ -38,6 +42,7 @@ struct Product {
         TWITE_UNROLL for (int m = 0; m < Count; ++m) factors[m] =
             in_register(load_up_to(vectors.data + m * vectors.step + k, lanes));
         TWITE_UNROLL for (int n = 0; n < kSide; ++n) {
+          if (kFetches) prefetch(bit_cast<uintptr_t>(starts[n] + k) + ahead);
           const Floats elements = in_register(load_up_to(starts[n] + k, lanes));
           TWITE_UNROLL for (int m = 0; m < Count; ++m) sums[m][n] =
               multiply_add(elements, factors[m], sums[m][n]);
