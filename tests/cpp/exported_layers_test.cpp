@@ -113,6 +113,23 @@ TEST(ByteSoftmax, GivesTheSameBytesByVectorsAsByItsTable) {
   }
 }
 
+TEST(DenseLayers, TakeOneShortRowOfWeightsAtAnyAlignment) {
+  for (const int depth : {128, 240}) {
+    for (const int skipped : {0, 1, 13}) {
+      GraphBuilder builder(depth + skipped);
+      const TensorId weights = builder.constant({.least = -0.1F, .most = 0.1F}, {72, depth});
+      TensorDecl& tensor = builder.graph().tensors[weights];
+      tensor.shape = {71, depth};
+      tensor.constant->bytes =
+          tensor.constant->bytes.subspan(4 * skipped, 4 * tensor.shape.count());
+      builder.output(builder.node_with(
+          kFullyConnected, {builder.input({}, {1, depth}), weights, builder.constant({}, {71})}, {},
+          FullyConnectedAttributes{}));
+      EXPECT_TRUE(expect_match(builder)[0].kernel.starts_with("float32 unpacked"));
+    }
+  }
+}
+
 TEST(DenseLayers, TakeAResidualWithLeadingAxesOfOne) {
   GraphBuilder builder;
   const TensorId sums = builder.node_with(

@@ -75,6 +75,37 @@ template <int Rows, int Width>
   }
 }
 
+// One row of one short run, by whole vectors of channels. Their weights are one stretch of memory,
+// and share an alignment. Gives the first channel that is left.
+[[gnu::noinline, maybe_unused]] int64_t multiply_short_row(const MatrixJob& job, int64_t channel,
+                                                           int64_t end) {
+  const int depth = job.run_length;
+  const float* const row = static_cast<const float*>(job.rows[0]) + job.run_offsets[0];
+  TilePlace<1> place = {job.first_pixel, 1, {}, 0};
+  for (; channel + kLanes <= end; channel += kLanes) {
+    const float* const weights = reinterpret_cast<const float*>(job.weights) + channel * depth;
+    uintptr_t ahead = bit_cast<uintptr_t>(weights + kLanes * depth);
+    Floats sums[kLanes] = {};
+    const auto step = [&](int k, int lanes) TWITE_INLINE_LAMBDA {
+      const Floats factors = load_up_to(row + k, lanes);
+      const float* from = weights + k;
+      TWITE_UNROLL for (int n = 0; n < kLanes; ++n, from = unforeseen(from + depth)) {
+        sums[n] = multiply_add(load_up_to(from, lanes), factors, sums[n]);
+        if (kLanes == 16 && lanes == kLanes) prefetch(ahead + n * sizeof(Floats));
+      }
+      ahead += lanes * kLanes * sizeof(float);
+    };
+    int k = static_cast<int>(-bit_cast<uintptr_t>(weights) / 4 % kLanes);
+    if (k > 0) step(0, k % kLanes);
+    for (; k + kLanes <= depth; k += kLanes) step(k, kLanes);
+    if (k < depth) step(k, (depth - k) % kLanes);
+    Floats tile[1][1] = {{sum_each(sums) + load(static_cast<const float*>(job.bias) + channel)}};
+    place.channel[0] = channel;
+    finish_floats<false>(tile, *job.epilogue, place);
+  }
+  return channel;
+}
+
 template <int Width>
 TWITE_INLINE void multiply_all_rows(const MatrixJob& job, int64_t channel, int64_t end) {
   int row = 0;
@@ -95,6 +126,9 @@ template <Isa I>
 void multiply_unpacked(const MatrixJob& job) {
   const int64_t end = job.panels[job.panel_count - 1].end_channel;
   int64_t channel = job.panels[0].first_channel;
+  if (kIsOnX86 && job.row_count == 1 && job.run_count == 1 && job.run_length % kLanes == 0 &&
+      job.run_length <= 256)
+    channel = multiply_short_row(job, channel, end);
   for (; end - channel > kWidest / 2 * kLanes; channel += kWidest * kLanes) {
     multiply_all_rows<kWidest>(job, channel, end);
   }
