@@ -2,11 +2,14 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
 #include "backends/cpu/cpu_backend.h"
 #include "graph/constants.h"
 #include "support/random_nodes.h"
 #include "support/rounds.h"
+#include "support/stored_weights.h"
 #include "support/variants.h"
 
 namespace twite::testing {
@@ -62,6 +65,22 @@ TEST_F(ByteWinograd, TakesWideLayersWithVnni) {
         EXPECT_NE(kernel_of(builder, cpu::Isa::kAvxVnni).find("Winograd 4x4"), std::string::npos);
       }
       expect_variants_agree(builder, "cpu", run(builder, {{portable}}), 0);
+    }
+  }
+}
+
+// The images differ in their ranges, and so in what their padding is quantized to.
+TEST_F(ByteWinograd, TakesDynamicRangeLayers) {
+  for (const int side : {13, 22}) {
+    for (const float last : {50.0F, NAN}) {
+      GraphBuilder builder(side);
+      TensorId result = add_stored_layer(builder, kConv2D, {kFloat32, kInt8, /*is_hybrid=*/true},
+                                         {2, side, side, 52}, {43, 3, 3, 52});
+      std::memcpy(&*(builder.feeds[0].end() - sizeof last), &last, sizeof last);
+      result = builder.node(kAdd, {result, builder.input({}, builder.shape(result))});
+      builder.output(builder.node(side == 13 ? kRelu6 : kTanh, {result}));
+      EXPECT_NE(kernel_of(builder).find("hybrid Winograd"), std::string::npos);
+      expect_match(builder);
     }
   }
 }

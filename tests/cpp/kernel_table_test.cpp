@@ -90,6 +90,7 @@ void walk_dense_layers(Walk& walk, OpCode code) {
     for (const int side : {12, 24}) {
       for (const DataType type : {kFloat32, kInt8})
         check({type, type}, {1, side, side, 16}, {16, 3, 3, 16});
+      check({kFloat32, kInt8, true}, {1, side, side, 16}, {16, 3, 3, 16});
     }
     check({kInt8, kInt8}, {1, 20, 20, 16}, {8, 3, 3, 16});
     return;

@@ -1,10 +1,12 @@
-// Winograd's method for an 8-bit CONV_2D, in int16, on x86.
+// Winograd's method for an 8-bit or dynamic-range CONV_2D, in int16, on x86.
 #include <algorithm>
 #include <cstdlib>
 
 #include "backends/cpu/conv/kernels/byte_winograd.h"
+#include "backends/cpu/conv/matrix_step.h"
 #include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/matmul/byte_sums.h"
+#include "backends/cpu/matmul/kernels/dot/rounding.h"
 #include "backends/cpu/matmul/kernels/dot/short_matrix.h"
 #include "graph/constants.h"
 
@@ -18,6 +20,10 @@ constexpr int kLeastLargeTiles = 24;
 
 constexpr int kLargestInput = 128;
 constexpr int kLargestWeight = 255;
+
+bool is_hybrid(const Graph& graph, const Node& node) {
+  return graph.input_of(node, 0).type == DataType::kFloat32;
+}
 
 // Panels of bytes, with their elements in the order that panels of int16 want.
 MatrixLayout layout_in_pairs(Isa isa, const MatrixShape& shape) {
@@ -69,6 +75,32 @@ std::vector<Totals> total_each_channel(const Value& weights) {
   return channels;
 }
 
+Status set_byte_terms(WinogradFilter& filter, const Graph& graph, const Node& node,
+                      std::span<const Totals> totals) {
+  TWITE_ASSIGN(const ByteSums sums, read_byte_sums(graph, node));
+  const TensorDecl& input = graph.input_of(node, 0);
+  const int32_t zero = input.quantization.zero_point();
+  filter.flip = input.type == DataType::kUint8 ? 128 : 0;
+  std::fill_n(filter.padding.as<uint8_t>(), filter.layout.run_length, zero);
+  for (size_t i = 0; i < totals.size(); ++i) {
+    filter.bias.as<int32_t>()[i] =
+        static_cast<int32_t>(sums.bias[i] - int64_t{totals[i].sum} * (zero - filter.flip));
+  }
+  return {};
+}
+
+Status set_hybrid_terms(WinogradFilter& filter, const Graph& graph, const Node& node,
+                        std::span<const Totals> totals) {
+  TWITE_ASSIGN(const std::vector<float> bias, read_bias<float>(graph, node, std::ssize(totals)));
+  filter.flip = 128;
+  for (int64_t i = 0; i < std::ssize(totals); ++i) {
+    filter.bias.as<float>()[i] = bias[i];
+    filter.hybrid.scales.push_back(graph.input_of(node, 1).quantization.scale(i));
+    filter.hybrid.sums.push_back(totals[i].sum);
+  }
+  return {};
+}
+
 template <Isa I, int Side>
 StepResult build_bytes_on(Builder& builder, const Node& node) {
   constexpr Isa kVectors = least_isa_for(Needs::kVectors, I);
@@ -80,20 +112,18 @@ StepResult build_bytes_on(Builder& builder, const Node& node) {
   if (std::any_of(totals.begin(), totals.end(), could_overflow)) return nullptr;
   const int32_t outputs = weights.shape[0];
   const int32_t inputs = weights.shape[3];
-  TWITE_ASSIGN(const ByteSums sums, read_byte_sums(builder.graph, node));
   WinogradFilter filter = {Side, layout_of_shorts(I, {outputs, inputs}),
                            transform_byte_input<kVectors, Side>, multiply_short_matrices<I>,
                            transform_byte_output<kVectors, Side>};
   TWITE_TRY(filter.allocate(builder, node));
-
-  const int to_signed = weights.type() == DataType::kUint8 ? 128 : 0;
-  const int32_t input_zero = builder.graph.input_of(node, 0).quantization.zero_point();
-  filter.flip = to_signed;
-  std::fill_n(filter.padding.as<uint8_t>(), inputs, input_zero);
-  for (int32_t i = 0; i < outputs; ++i) {
-    filter.bias.as<int32_t>()[i] =
-        static_cast<int32_t>(sums.bias[i] - int64_t{totals[i].sum} * (input_zero - to_signed));
+  if (is_hybrid(builder.graph, node)) {
+    filter.transform_output = transform_hybrid_output<kVectors, Side>;
+    filter.hybrid = {I, quantize_rows<I>};
+    TWITE_TRY(set_hybrid_terms(filter, builder.graph, node, totals));
+  } else {
+    TWITE_TRY(set_byte_terms(filter, builder.graph, node, totals));
   }
+  const int to_signed = weights.type() == DataType::kUint8 ? 128 : 0;
   const auto weight_zero = static_cast<int16_t>(weights.quantization().zero_point() - to_signed);
   TWITE_TRY(filter.fill(layout_in_pairs(I, {outputs, inputs, 9}), weights,
                         [&](Planes target, const Buffer& taps, int64_t count) {
@@ -136,18 +166,19 @@ double byte_cost_of(const Problem& problem) {
                      inputs >= 2 * traits.lanes && inputs % traits.matrix_depth == 0 &&
                      9 * inputs * kLargestInput * kLargestWeight < winograd_sum_limit(2) &&
                      tiles >= (Side == 2 ? kLeastSmallTiles : kLeastLargeTiles) &&
-                     byte_sums_fit(graph, node);
+                     graph.input_of(node, 1).is_plain_constant() &&
+                     (is_hybrid(graph, node) || byte_sums_fit(graph, node));
   return suits ? winograd_cost(layout_of_shorts(target.isa, {filter[0], filter[3]}), Side,
                                tiles * graph.output_of(node).shape[0])
                : kUnsuited;
 }
 
-template <int Side>
+template <int Side, bool IsHybrid>
 constexpr KernelVariant byte_variant_for(const char* layout) {
-  return {.name = "integer winograd",
+  return {.name = IsHybrid ? "hybrid winograd" : "integer winograd",
           .code = OpCode::kConv2D,
-          .types = kByteTypes,
-          .accepts = accepts_layer,
+          .types = IsHybrid ? DataType::kFloat32 : kByteTypes,
+          .accepts = IsHybrid ? accepts_hybrid : accepts_layer,
           .build = build_bytes_with_side<Side>,
           .weight_layout = layout,
           .cost = byte_cost_of<Side>,
@@ -156,8 +187,10 @@ constexpr KernelVariant byte_variant_for(const char* layout) {
           .may_decline = true};
 }
 
-constexpr KernelVariant kByteWinogradTable[] = {byte_variant_for<4>(layouts::kPlanesFor4x4),
-                                                byte_variant_for<2>(layouts::kPlanesFor2x2)};
+constexpr KernelVariant kByteWinogradTable[] = {byte_variant_for<4, false>(layouts::kPlanesFor4x4),
+                                                byte_variant_for<2, false>(layouts::kPlanesFor2x2),
+                                                byte_variant_for<4, true>(layouts::kPlanesFor4x4),
+                                                byte_variant_for<2, true>(layouts::kPlanesFor2x2)};
 
 }  // namespace
 

@@ -1,8 +1,10 @@
 #include "backends/cpu/conv/winograd.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "backends/cpu/conv/layer_shapes.h"
+#include "backends/cpu/matmul/input_quantizer.h"
 #include "backends/cpu/matmul/matrix_cost.h"
 #include "ops/neural/convolution.h"
 
@@ -24,7 +26,10 @@ class WinogradTask final : public Task {
         output_words_(round_up(job.epilogue.channels, filter.layout.lanes)),
         zeros_(output_words_ + kMostLanes) {
     const Geometry& shape = job.geometry;
-    tiles_ = shape.batch * divide_up(shape.y.output, filter.side) *
+    // Each image of a dynamic-range layer has its own coding, and is a job of its own.
+    const bool is_hybrid = kIsOnX86 && filter.hybrid.quantize != nullptr;
+    if (is_hybrid) images_ = std::exchange(job_.geometry.batch, 1);
+    tiles_ = job_.geometry.batch * divide_up(shape.y.output, filter.side) *
              divide_up(shape.x.output, filter.side);
     // A block of more tiles reads the weights less often, and one of fewer stays in the cache.
     const bool weights_are_large = step.weight_bytes > (size_t{1} << 20);
@@ -38,6 +43,13 @@ class WinogradTask final : public Task {
     block_words_ = filter.planes() * (input_plane_ + output_plane_);
     patches_at_ = block_words_ * (shares_blocks_ ? 1 : threads);
     scratch_bytes = bytes_of_floats(patches_at_ + threads * patch_words());
+    if (is_hybrid) {
+      ScratchLayout layout;
+      layout.add<std::byte>(static_cast<int64_t>(scratch_bytes));
+      padding_ = layout.add<uint8_t>(shape.channels);
+      quantizer_.emplace(filter.hybrid.isa, filter.hybrid.quantize, shape, threads, layout);
+      scratch_bytes = layout.bytes();
+    }
     multiply_adds =
         shape.batch * shape.y.output * shape.x.output * 9 * shape.channels * job.epilogue.channels;
   }
@@ -45,6 +57,31 @@ class WinogradTask final : public Task {
   Status run(const RunContext& context) override {
     job_.input = context.values[step_.inputs[0]].data;
     step_.bind(job_.epilogue, context.values);
+    if (kIsOnX86 && quantizer_) {
+      run_hybrid(context);
+    } else {
+      run_blocks(context);
+    }
+    return {};
+  }
+
+ private:
+  void run_hybrid(const RunContext& context) {
+    const Geometry& shape = job_.geometry;
+    const Windows::Input input =
+        quantizer_->run(static_cast<const float*>(job_.input), images_, context);
+    job_.padding = padding_.in(context.scratch);
+    for (int64_t image = 0; image < images_; ++image) {
+      const RowCoding coding = input.codings[image];
+      std::fill_n(padding_.in(context.scratch), shape.channels, coding.zero);
+      job_.coding = {coding.step, coding.zero - job_.flip};
+      job_.input = input.data + image * input.pixels_each * shape.channels;
+      step_.bind(job_.epilogue, context.values, image * shape.y.output * shape.x.output);
+      run_blocks(context);
+    }
+  }
+
+  void run_blocks(const RunContext& context) const {
     auto* const scratch = reinterpret_cast<float*>(context.scratch);
     float* const patches = scratch + patches_at_;
     if (shares_blocks_) {
@@ -57,10 +94,8 @@ class WinogradTask final : public Task {
         run_block(block, scratch + thread * block_words_, patches + thread * patch_words(), alone);
       });
     }
-    return {};
   }
 
- private:
   // A thread's room for the pixels of one tile.
   int64_t patch_words() const { return filter_.planes() * input_words_; }
 
@@ -126,6 +161,10 @@ class WinogradTask final : public Task {
   int64_t output_plane_;
   int64_t block_words_;
   int64_t patches_at_;
+
+  int64_t images_ = 1;
+  std::optional<InputQuantizer> quantizer_;
+  ScratchLayout::Part<uint8_t> padding_;
 };
 
 class WinogradStep final : public LayerStep {
@@ -144,7 +183,9 @@ class WinogradStep final : public LayerStep {
                        .padding = filter_.padding.data(),
                        .bias = filter_.bias.data(),
                        .flip = filter_.flip,
-                       .influences = filter_.direct.influences};
+                       .influences = filter_.direct.influences,
+                       .weight_scales = filter_.hybrid.scales.data(),
+                       .weight_sums = filter_.hybrid.sums.data()};
     TWITE_ASSIGN(job.epilogue, plan_epilogue(context.values));
     return std::make_unique<WinogradTask>(*this, filter_, job, context.threads);
   }
@@ -185,11 +226,12 @@ Status WinogradFilter::allocate(const Builder& builder, const Node& node) {
 
 StepResult build_winograd(Builder& builder, const Node& node, WinogradFilter filter) {
   const int side = filter.side;
+  const char* const kind = filter.hybrid.quantize != nullptr ? "hybrid " : "";
   const int32_t channels = filter.layout.channels();
   auto step = std::make_unique<WinogradStep>(node, std::move(filter));
   TWITE_TRY(step->take_with_followers(builder, node, channels));
   step->kernel = builder.kernel_name(builder.graph.output_of(node).type,
-                                     concat({"Winograd ", side, "x", side}));
+                                     concat({kind, "Winograd ", side, "x", side}));
   return step;
 }
 

@@ -33,6 +33,14 @@ struct DirectSums {
   void (*finish)(const WinogradJob&, int64_t, Planes) = nullptr;
 };
 
+// What a dynamic-range layer needs. Its input is quantized to unsigned bytes.
+struct HybridTerms {
+  Isa isa = kLeastIsa;
+  decltype(PackedMatrix::quantize) quantize = nullptr;
+  std::vector<float> scales;  // Of each output channel's weights,
+  std::vector<int32_t> sums;  // and their sum.
+};
+
 // A filter, transformed, and the kernels that go with it.
 struct WinogradFilter {
   int side;
@@ -41,6 +49,7 @@ struct WinogradFilter {
   MatrixKernel multiply;
   void (*transform_output)(const WinogradJob&, int64_t, Planes);
   DirectSums direct;
+  HybridTerms hybrid;
 
   Weights weights;
   Buffer bias;

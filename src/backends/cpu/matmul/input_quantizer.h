@@ -10,8 +10,8 @@ namespace twite::internal::cpu {
 
 class InputQuantizer {
  public:
-  InputQuantizer(const PackedMatrix& matrix, const Geometry& shape, int threads,
-                 ScratchLayout& layout);
+  InputQuantizer(Isa isa, decltype(PackedMatrix::quantize) quantize, const Geometry& shape,
+                 int threads, ScratchLayout& layout);
 
   // Takes the first `images`.
   Windows::Input run(const float* values, int64_t images, const RunContext& context) const;
@@ -19,7 +19,8 @@ class InputQuantizer {
  private:
   void run_in_parts(const float* values, int64_t images, const RunContext& context) const;
 
-  const PackedMatrix& matrix_;
+  Isa isa_;
+  decltype(PackedMatrix::quantize) quantize_;
   int64_t pixels_;  // Of an image.
   int64_t count_;
   ScratchLayout::Part<RowCoding> codings_;

@@ -53,7 +53,7 @@ class MatrixTask final : public Task {
     if (kHasFloats && matrix_.quantize != nullptr) {
       ScratchLayout layout;
       layout.add<std::byte>(static_cast<int64_t>(scratch_bytes));
-      quantizer_.emplace(matrix_, geometry, threads, layout);
+      quantizer_.emplace(matrix_.isa, matrix_.quantize, geometry, threads, layout);
       scratch_bytes = layout.bytes();
     }
     return {};

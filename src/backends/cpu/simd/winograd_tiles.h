@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cpu/conv/kernels/winograd.h"
-#include "backends/cpu/simd/vectors.h"
+#include "backends/cpu/simd/finish.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
 
@@ -91,5 +91,20 @@ struct OutputTile {
   int rows;
   int columns;
 };
+
+template <int Side>
+TWITE_INLINE void finish_row(const WinogradJob& job, const OutputTile& output, int y,
+                             int64_t channel, const Floats (&row)[Side]) {
+  if (y >= output.rows) return;
+  const Floats bias = load(static_cast<const float*>(job.bias) + channel);
+  Floats sums[Side][1];
+  for_tile<Side, 1>(TWITE_TILE_STAGE { sums[m][n] = row[m] + bias; });
+  finish_floats<false>(sums, job.epilogue, {output.row_start(y), output.columns, {channel}, 0});
+}
+
+TWITE_INLINE void apply_function_to(const WinogradJob& job, const OutputTile& output) {
+  for (int y = 0; y < output.rows; ++y)
+    apply_function(job.epilogue, output.row_start(y), output.columns, 0, job.epilogue.channels);
+}
 
 }  // namespace twite::internal::cpu::TWITE_ISA

@@ -89,10 +89,25 @@ struct Transforms<4> {
   }
 };
 
+// Calls give(y, sums) with each row of a tile's sums, for the vector of channels from `at`.
+template <int Side, class Give>
+TWITE_INLINE void for_rows_of_sums(Planes source, int64_t at, Ints bias, const Give& give) {
+  constexpr int kSize = Side + 2;
+  transform_square<kSize, Side, Transforms<Side>::output>(
+      [&](int y, int x) {
+        return read<Unsigneds>(source.data + (y * kSize + x) * source.stride + at);
+      },
+      [&](int y, const Unsigneds(&row)[Side]) TWITE_INLINE_LAMBDA {
+        Ints sums[Side];
+        TWITE_UNROLL for (int x = 0; x < Side; ++x) sums[x] =
+            wrapping_add(Transforms<Side>::unscale(row[x]), bias);
+        give(y, sums);
+      });
+}
+
 // Takes `Width` vectors of channels at a time. The last overlap those before.
 template <int Side, int Width>
 TWITE_INLINE void finish_tile(const WinogradJob& job, const OutputTile& output, Planes source) {
-  constexpr int kSize = Side + 2;
   constexpr int kChannels = Width * kLanes;
   for (int64_t next = 0; next < job.epilogue.channels; next += kChannels) {
     const int64_t first = lesser(next, job.epilogue.channels - kChannels);
@@ -100,15 +115,9 @@ TWITE_INLINE void finish_tile(const WinogradJob& job, const OutputTile& output, 
     for (int n = 0; n < Width; ++n) {
       const int64_t at = first + n * kLanes;
       const Ints bias = load(static_cast<const int32_t*>(job.bias) + at);
-      transform_square<kSize, Side, Transforms<Side>::output>(
-          [&](int y, int x) {
-            return read<Unsigneds>(source.data + (y * kSize + x) * source.stride + at);
-          },
-          [&](int y, const Unsigneds(&row)[Side]) TWITE_INLINE_LAMBDA {
-            TWITE_UNROLL for (int x = 0; x < Side; ++x) {
-              sums[y][x][n] = wrapping_add(Transforms<Side>::unscale(row[x]), bias);
-            }
-          });
+      for_rows_of_sums<Side>(source, at, bias, [&](int y, const auto& row) TWITE_INLINE_LAMBDA {
+        TWITE_UNROLL for (int x = 0; x < Side; ++x) sums[y][x][n] = row[x];
+      });
     }
     for (int y = 0; y < output.rows; ++y) {
       write_block(job.epilogue, {output.row_start(y), first, output.columns, kChannels},
@@ -159,14 +168,32 @@ void transform_byte_output(const WinogradJob& job, int64_t tile, Planes source) 
   finish_tile<Side, 2>(job, output, source);
 }
 
+template <Isa I, int Side>
+void transform_hybrid_output(const WinogradJob& job, int64_t tile, Planes source) {
+  const OutputTile output(job.geometry, Side, tile);
+  for (int64_t next = 0; next < job.epilogue.channels; next += kLanes) {
+    const int64_t at = lesser(next, job.epilogue.channels - kLanes);
+    const Floats scales = load(job.weight_scales + at) * job.coding.step;
+    for_rows_of_sums<Side>(source, at, load(job.weight_sums + at) * -job.coding.zero,
+                           [&](int y, const auto& sums) TWITE_INLINE_LAMBDA {
+                             Floats row[Side];
+                             TWITE_UNROLL for (int x = 0; x < Side; ++x) row[x] =
+                                 to_floats(sums[x]) * scales;
+                             finish_row(job, output, y, at, row);
+                           });
+  }
+  apply_function_to(job, output);
+}
+
+#define TWITE_INSTANTIATE(side)                                                              \
+  template void transform_byte_weights<kIsa, side>(Planes, const int8_t*, int64_t, int16_t); \
+  template bool transform_byte_input<kIsa, side>(const WinogradJob&, int64_t, Planes);       \
+  template void transform_byte_output<kIsa, side>(const WinogradJob&, int64_t, Planes);      \
+  template void transform_hybrid_output<kIsa, side>(const WinogradJob&, int64_t, Planes);
 #if !defined(__AVX512F__)
-template void transform_byte_weights<kIsa, 2>(Planes, const int8_t*, int64_t, int16_t);
-template bool transform_byte_input<kIsa, 2>(const WinogradJob&, int64_t, Planes);
-template void transform_byte_output<kIsa, 2>(const WinogradJob&, int64_t, Planes);
+TWITE_INSTANTIATE(2)
 #endif
-template void transform_byte_weights<kIsa, 4>(Planes, const int8_t*, int64_t, int16_t);
-template bool transform_byte_input<kIsa, 4>(const WinogradJob&, int64_t, Planes);
-template void transform_byte_output<kIsa, 4>(const WinogradJob&, int64_t, Planes);
+TWITE_INSTANTIATE(4)
 
 }  // namespace twite::internal::cpu
 

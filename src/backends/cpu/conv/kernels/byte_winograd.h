@@ -26,4 +26,8 @@ bool transform_byte_input(const WinogradJob& job, int64_t tile, Planes target);
 template <Isa I, int Side>
 void transform_byte_output(const WinogradJob& job, int64_t tile, Planes source);
 
+// The same into floats, for a dynamic-range layer.
+template <Isa I, int Side>
+void transform_hybrid_output(const WinogradJob& job, int64_t tile, Planes source);
+
 }  // namespace twite::internal::cpu

@@ -14,7 +14,7 @@
 
 #include "backends/cpu/conv/kernels/geometry.h"
 #include "backends/cpu/isa.h"
-#include "backends/cpu/matmul/kernels/epilogue.h"
+#include "backends/cpu/matmul/kernels/matrix.h"
 
 namespace twite::internal::cpu {
 
@@ -27,6 +27,12 @@ struct WinogradJob {
   uint8_t flip = 0;                   // Makes an input byte signed.
   const float* influences = nullptr;  // Floats: each input channel's share of a pixel's size.
   Epilogue epilogue;
+
+  // For an image that was quantized as the layer ran, as in a MatrixJob. The zero is of signed
+  // bytes.
+  RowCoding coding = {};
+  const float* weight_scales = nullptr;
+  const int32_t* weight_sums = nullptr;
 };
 
 // Planes of 32-bit words, `stride` apart. For a layer of bytes, a word is a pair of int16 operands,
