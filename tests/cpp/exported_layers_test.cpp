@@ -1,11 +1,15 @@
 // Layers in the forms that PyTorch's converter leaves them in.
 #include <gtest/gtest.h>
 
+#include <array>
+#include <cmath>
+
 #include "backends/cpu/isa.h"
 #include "ops/math/unary.h"
 #include "ops/neural/batch_matmul.h"
 #include "ops/neural/convolution.h"
 #include "ops/neural/fully_connected.h"
+#include "ops/neural/pooling.h"
 #include "ops/neural/softmax.h"
 #include "support/random_nodes.h"
 #include "support/stored_weights.h"
@@ -137,6 +141,49 @@ TEST(DenseLayers, TakeAResidualWithLeadingAxesOfOne) {
       FullyConnectedAttributes{});
   builder.output(builder.node(kAdd, {builder.input({}, {1, 9, 24}), sums}));
   EXPECT_EQ(expect_match(builder).size(), 1);
+}
+
+// All the pixels are negative but after a ReLU.
+TEST(MaxPools, PadForThemselvesWhereThePaddingCannotWin) {
+  struct Case {
+    Kind kind;
+    Bytes fill;
+    bool is_rectified;
+    int margin;
+    bool folds;
+  };
+  const Kind negative = {.least = -3, .most = -1};
+  const Case cases[] = {{negative, bytes_of<float>({-INFINITY}), false, 1, true},
+                        {negative, bytes_of<float>({-INFINITY}), false, 3, false},
+                        {negative, bytes_of<float>({-2}), false, 1, false},
+                        {negative, {}, false, 1, false},
+                        {{}, {}, true, 1, true},
+                        {{kInt8, {{1}, {100}}}, bytes_of<int8_t>({-128}), false, 1, true},
+                        {{kInt8, {{1}, {100}}}, {}, false, 1, false},
+                        {{kUint8, {{1}, {0}}}, {}, false, 1, true}};
+  for (const auto& [kind, fill, is_rectified, margin, folds] : cases) {
+    GraphBuilder builder;
+    TensorId x = builder.input(kind, {2, 8, 9, 19});
+    if (is_rectified) x = builder.node(kRelu, {x});
+    std::vector<TensorId> inputs = {x, builder.integers({0, 0, margin, 1, 0, 1, 0, 0}, {4, 2})};
+    if (!fill.empty()) inputs.push_back(builder.constant(kind, {}, fill));
+    const OpCode code = fill.empty() ? kPad : kPadV2;
+    x = builder.node(code, inputs, kind);
+    // No pass sees through the second output's reshape.
+    const TensorId hidden = builder.node(
+        kReshape, {builder.node(code, inputs, kind), builder.integers({2, 9 + margin, 10, 19})},
+        kind);
+    for (const TensorId padded : {x, hidden}) {
+      builder.output(builder.node_with(kMaxPool2D, {padded}, kind,
+                                       PoolAttributes{Padding::kValid, {2}, {2}, 3, 3}));
+    }
+    for (const auto& backend : {cpu_backend(), reference_backend()}) {
+      const auto session = open_session(builder, {{backend, reference_backend()}});
+      EXPECT_EQ((*session)->report().folded.size(), folds ? 1 : 0);
+      const auto outputs = run(**session, builder.feeds);
+      EXPECT_EQ((*outputs)[0], (*outputs)[1]);
+    }
+  }
 }
 
 // As a Conv1d and its activation are exported. With `is_read`, the channels-first sums are needed.
