@@ -84,7 +84,10 @@ TEST(Transposes, WritePlanesThatCrowdTheCache) {
     for (const Shape& shape : {Shape{512, channels}, Shape{channels, 139}})
       builder.output(
           builder.node(kTranspose, {builder.input({}, shape), builder.integers({1, 0})}));
-    expect_match(builder);
+    const Kind bytes = kind_spanning(kInt8, -1, 1);
+    builder.output(builder.node(
+        kTranspose, {builder.input(bytes, {4096, channels}), builder.integers({1, 0})}, bytes));
+    expect_variants_agree(builder, "cpu", run(builder, {{reference_backend()}}), 0);
   }
 }
 

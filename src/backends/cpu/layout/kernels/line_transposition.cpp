@@ -88,8 +88,15 @@ void transpose_bytes_by_lines(std::byte* target, int64_t target_stride, const st
         // There are too many streams for the processor to follow.
         TWITE_UNROLL for (int i = 0; i < 16; ++i)
             prefetch(bit_cast<uintptr_t>(to) + i * target_stride + 2 * kLineBytes);
-        TWITE_KEEP_ROLLED for (int y = 0; y < height; y += 32)
-            transpose_byte_squares(to + y, target_stride, from + y * stride + x, stride);
+        // Rows that all fall in one set of L1 get each line at once.
+        const bool is_held = target_stride % 4096 == 0 && height == kLineBytes;
+        alignas(kLineBytes) std::byte held[16][kLineBytes];
+        TWITE_KEEP_ROLLED for (int y = 0; y < height; y += 32) {
+          transpose_byte_squares((is_held ? held[0] : to) + y, is_held ? kLineBytes : target_stride,
+                                 from + y * stride + x, stride);
+        }
+        for (int i = 0; is_held && i < 16; ++i)
+          __builtin_memcpy(to + i * target_stride, held[i], kLineBytes);
       }
     }
   }
