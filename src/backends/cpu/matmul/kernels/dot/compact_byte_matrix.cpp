@@ -39,6 +39,51 @@ struct CompactByteArithmetic : FieldProducts {
   const ByteTarget& target;
 };
 
+// A lone row by int4, as in decoding, has few products to hide other work behind. So both fields of
+// each load are taken at once, into sums of their own. Runs are blocks, of whole pairs of steps.
+template <class Arithmetic>
+[[gnu::noinline]] void multiply_row_by_nibbles(const MatrixJob& job, const Panel& panel) {
+  constexpr int kWidth = kTraits.panel_vectors;
+  constexpr int kDepth = Arithmetic::kDepth;
+  constexpr int kVector = kLanes * kDepth;
+  TilePlace<kWidth> place = place_of<kWidth>(panel, /*overlaps=*/false);
+  place.pixel = job.first_pixel;
+  place.rows = 1;
+  const auto* packed = reinterpret_cast<const int8_t*>(job.weights + panel.offset);
+  const typename Arithmetic::Element* row[] = {
+      static_cast<const typename Arithmetic::Element*>(job.rows[0])};
+  Floats totals[1][kWidth] = {};
+  for (int block = 0; block < job.blocks; ++block) {
+    Ints sums[2][1][kWidth] = {};
+    const auto* const end = row[0] + job.run_length;
+    do {
+      int8_t fields[2][kWidth * kVector];
+      for_tile<2, kWidth>(TWITE_TILE_STAGE {
+        if (m == 0 && n * kVector % 64 == 0)
+          prefetch(bit_cast<uintptr_t>(packed + n * kVector) + 2048);
+        Arithmetic::widen(fields[m] + n * kVector, packed + n * kVector, 4 * m, 4);
+      });
+      Arithmetic::step(sums[0], row, 0, fields[0]);
+      Arithmetic::step(sums[1], row, kDepth, fields[1]);
+      packed = unforeseen(packed + kWidth * kVector);
+      row[0] = unforeseen(row[0] + 2 * kDepth);
+    } while (row[0] != end);
+    for_tile<1, kWidth>(TWITE_TILE_STAGE { sums[0][m][n] += sums[1][m][n]; });
+    add_scaled(totals, sums[0], block, job, place);
+  }
+  Arithmetic::template finish<false>(totals, job, place);
+}
+
+template <class Arithmetic>
+TWITE_INLINE void multiply_hybrid_panel(const MatrixJob& job, const Panel& panel) {
+  if constexpr (Arithmetic::kFewestRows == 1 && kTraits.dot_depth == 4) {
+    if (job.row_count == 1 && job.weight_bits == 4 && job.blocks > 1 && panel.vectors > 1 &&
+        job.run_offsets[1] == job.run_length && job.run_length % (2 * Arithmetic::kDepth) == 0)
+      return multiply_row_by_nibbles<Arithmetic>(job, panel);
+  }
+  multiply_compact_panel<true>(Arithmetic(), job, panel);
+}
+
 }  // namespace
 }  // namespace twite::internal::cpu::TWITE_ISA
 
@@ -49,7 +94,7 @@ using namespace TWITE_ISA;
 template <Isa I>
 void multiply_compact_hybrid(const MatrixJob& job) {
   for (int i = 0; i < job.panel_count; ++i)
-    multiply_compact_panel<true>(CompactHybridArithmetic<FieldProducts>(), job, job.panels[i]);
+    multiply_hybrid_panel<CompactHybridArithmetic<FieldProducts>>(job, job.panels[i]);
 }
 
 template <Isa I>
