@@ -2,12 +2,31 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "backends/cpu/direct_task.h"
 #include "backends/cpu/layout/movement.h"
 #include "backends/shared/short_copies.h"
 
 namespace twite::internal::cpu {
+namespace {
+
+// Addresses move on once for four pieces, or a cycle would copy one at most.
+template <class Copy>
+void copy_strided(Copy copy, std::byte* to, int64_t to_step, const std::byte* from,
+                  int64_t from_step, int64_t count) {
+  int64_t to_at = 0;
+  int64_t from_at = 0;
+  for (; count >= 4; count -= 4, to_at += 4 * to_step, from_at += 4 * from_step) {
+    __asm__("" : "+r"(to_at), "+r"(from_at));
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) copy(to + to_at + i * to_step, from + from_at + i * from_step);
+  }
+  for (; count > 0; --count, to_at += to_step, from_at += from_step)
+    copy(to + to_at, from + from_at);
+}
+
+}  // namespace
 
 CopyPlan::CopyPlan(Isa isa, const StridedCopy& copy, int64_t element_bytes)
     : isa_(isa), unit_bytes_(element_bytes) {
@@ -196,16 +215,18 @@ void CopyPlan::move_block(const std::byte* source, std::byte* target, int64_t co
   const Loop along = along_;
   const Loop across = across_;
   switch (kernel_) {
-    case Kernel::kPieces:
-      return with_copy_of(unit_bytes_, [=](auto copy) {
+    case Kernel::kPieces: {
+      const auto copy_all = [=](auto copy) {
         for (int64_t j = 0; j < across.count; ++j) {
-          const std::byte* const from = source + j * across.source_stride;
-          std::byte* const to = target + j * across.target_stride;
-#pragma GCC unroll 4
-          for (int64_t i = 0; i < count; ++i)
-            copy(to + i * along.target_stride, from + i * along.source_stride);
+          copy_strided(copy, target + j * across.target_stride, along.target_stride,
+                       source + j * across.source_stride, along.source_stride, count);
         }
-      });
+      };
+      // Lone int16 elements are common here, and would go as two moves each.
+      if (unit_bytes_ == 2)
+        return copy_all([](std::byte* to, const std::byte* from) { std::memcpy(to, from, 2); });
+      return with_copy_of(unit_bytes_, copy_all);
+    }
     case Kernel::kWeave:
       return weave_(
           target, source,
