@@ -11,19 +11,28 @@
 namespace twite::internal::cpu {
 namespace {
 
-// Addresses move on once for four pieces, or a cycle would copy one at most.
-template <class Copy>
-void copy_strided(Copy copy, std::byte* to, int64_t to_step, const std::byte* from,
-                  int64_t from_step, int64_t count) {
-  int64_t to_at = 0;
-  int64_t from_at = 0;
-  for (; count >= 4; count -= 4, to_at += 4 * to_step, from_at += 4 * from_step) {
-    __asm__("" : "+r"(to_at), "+r"(from_at));
+template <class Unit>
+void copy_units(std::byte* to, int64_t to_step, const std::byte* from, int64_t from_step,
+                int64_t count) {
+  // If it knew these offsets, GCC would make each address from the one before, a cycle apart.
+  constexpr int kTogether = 4;
+  ptrdiff_t to_offsets[kTogether];
+  ptrdiff_t from_offsets[kTogether];
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) copy(to + to_at + i * to_step, from + from_at + i * from_step);
+  for (int i = 0; i < kTogether; ++i) {
+    to_offsets[i] = i * to_step;
+    from_offsets[i] = i * from_step;
+    if (i > 0) __asm__("" : "+r"(to_offsets[i]), "+r"(from_offsets[i]));
   }
-  for (; count > 0; --count, to_at += to_step, from_at += from_step)
-    copy(to + to_at, from + from_at);
+  for (; count >= kTogether; count -= kTogether) {
+#pragma GCC unroll 4
+    for (int i = 0; i < kTogether; ++i)
+      std::memcpy(to + to_offsets[i], from + from_offsets[i], sizeof(Unit));
+    to += kTogether * to_step;
+    from += kTogether * from_step;
+  }
+  for (int64_t i = 0; i < count; ++i)
+    std::memcpy(to + i * to_step, from + i * from_step, sizeof(Unit));
 }
 
 }  // namespace
@@ -65,8 +74,9 @@ CopyPlan::CopyPlan(Isa isa, const StridedCopy& copy, int64_t element_bytes)
   if (kernel_ == Kernel::kPieces || kernel_ == Kernel::kReversal) {
     // A short loop costs more to start than to run, so a longer one goes inside it.
     const int longer = find([](const Loop& loop) { return loop.count >= 8; });
-    along_ = take_loop(longer >= 0 && unit_bytes_ <= 64 ? longer : outer_count_ - 1);
-    if (kernel_ == Kernel::kPieces && longer >= 0 && longer < outer_count_ && unit_bytes_ <= 64)
+    const bool is_short = longer >= 0 && unit_bytes_ <= 256;
+    along_ = take_loop(is_short ? longer : outer_count_ - 1);
+    if (kernel_ == Kernel::kPieces && is_short && longer < outer_count_)
       across_ = take_loop(outer_count_ - 1);
   }
   // A block stays in L1, unless that would leave a kernel less than it needs.
@@ -211,22 +221,44 @@ void CopyPlan::run_blocks(const std::byte* source, std::byte* target, int64_t fi
   }
 }
 
+void CopyPlan::move_pieces(const std::byte* source, std::byte* target, int64_t count) const {
+  const Loop along = along_;
+  const Loop across = across_;
+  // Pieces that fill cache lines are quickest in the order of the output.
+  if (unit_bytes_ > 64 && across.count > 1) {
+    for (int64_t i = 0; i < count; ++i) {
+      for (int64_t j = 0; j < across.count; ++j) {
+        std::memcpy(target + i * along.target_stride + j * across.target_stride,
+                    source + i * along.source_stride + j * across.source_stride, unit_bytes_);
+      }
+    }
+    return;
+  }
+  const auto units = unit_bytes_ == 1   ? copy_units<uint8_t>
+                     : unit_bytes_ == 2 ? copy_units<uint16_t>
+                     : unit_bytes_ == 4 ? copy_units<uint32_t>
+                                        : nullptr;
+  for (int64_t j = 0; j < across.count; ++j) {
+    std::byte* const to = target + j * across.target_stride;
+    const std::byte* const from = source + j * across.source_stride;
+    if (units != nullptr) {
+      units(to, along.target_stride, from, along.source_stride, count);
+      continue;
+    }
+    with_copy_of(unit_bytes_, [=](auto copy) {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i)
+        copy(to + i * along.target_stride, from + i * along.source_stride);
+    });
+  }
+}
+
 void CopyPlan::move_block(const std::byte* source, std::byte* target, int64_t count) const {
   const Loop along = along_;
   const Loop across = across_;
   switch (kernel_) {
-    case Kernel::kPieces: {
-      const auto copy_all = [=](auto copy) {
-        for (int64_t j = 0; j < across.count; ++j) {
-          copy_strided(copy, target + j * across.target_stride, along.target_stride,
-                       source + j * across.source_stride, along.source_stride, count);
-        }
-      };
-      // Lone int16 elements are common here, and would go as two moves each.
-      if (unit_bytes_ == 2)
-        return copy_all([](std::byte* to, const std::byte* from) { std::memcpy(to, from, 2); });
-      return with_copy_of(unit_bytes_, copy_all);
-    }
+    case Kernel::kPieces:
+      return move_pieces(source, target, count);
     case Kernel::kWeave:
       return weave_(
           target, source,

@@ -34,6 +34,7 @@ class CopyPlan {
   int64_t start_of(int64_t part) const;
   void run_blocks(const std::byte* source, std::byte* target, int64_t first, int64_t end) const;
   void move_block(const std::byte* source, std::byte* target, int64_t count) const;
+  void move_pieces(const std::byte* source, std::byte* target, int64_t count) const;
   void move_pixels(const std::byte* source, std::byte* target, int64_t count) const;
   void transpose_units(TargetRows target, SourceRows source, int64_t rows, int64_t columns) const;
 
