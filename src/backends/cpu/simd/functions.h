@@ -63,8 +63,12 @@ TWITE_INLINE Floats root(Floats x) {
 // The same bits by products, so that other vectors have the unit for roots meanwhile. The last
 // correction is made with bounds on its slope. If both round alike, the true root does too.
 TWITE_INLINE Floats root_by_products(Floats x) {
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#if defined(__AVX2__)
+#if defined(__AVX512F__)
+  const Floats inverse = _mm512_rsqrt14_ps(x);
+#else
   const Floats inverse = _mm256_rsqrt_ps(x);  // Within 1.5 / 4096 of its size.
+#endif
   const Floats low_slope = inverse * (0.5F - 0x1p-12F);
   const Floats rough = x * inverse;
   const Floats near = multiply_add(multiply_add(-rough, rough, x), inverse * 0.5F, rough);
@@ -72,7 +76,7 @@ TWITE_INLINE Floats root_by_products(Floats x) {
   const Floats result = multiply_add(residual, low_slope, near);
   const Floats other = multiply_add(residual, inverse * (0.5F + 0x1p-12F), near);
   // The residual of a smaller number could be subnormal.
-  if (lane_bits((result == other) & (x > 0x1p-60F)) == 0xff) [[likely]]
+  if (lane_bits((result == other) & (x > 0x1p-60F)) == (1U << kLanes) - 1) [[likely]]
     return result;
 #endif
   return root(x);

@@ -6,6 +6,24 @@
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
 
+// The C library takes the rare angle that is too large. The others come out as they always do.
+template <bool IsCosine>
+[[gnu::noinline, gnu::cold]] Floats mend_large_angles(Floats angles, Floats results) {
+  TWITE_KEEP_ROLLED for (int i = 0; i < kLanes; ++i) {
+    if (__builtin_fabsf(angles[i]) > kLargestAngle)
+      results[i] = IsCosine ? __builtin_cosf(angles[i]) : __builtin_sinf(angles[i]);
+  }
+  return results;
+}
+
+template <bool IsCosine>
+TWITE_INLINE Floats sine_of_any(Floats angles) {
+  const Floats results = sine<IsCosine>(angles);
+  if (!is_any(absolute(angles) > kLargestAngle)) [[likely]]
+    return results;
+  return mend_large_angles<IsCosine>(angles, results);
+}
+
 template <Function F>
 TWITE_INLINE Floats compute(Floats a, Floats b, Parameters parameters) {
   using enum Function;
@@ -39,7 +57,7 @@ TWITE_INLINE Floats compute(Floats a, Floats b, Parameters parameters) {
   if constexpr (F == kRsqrt) return inverse_root(a);
   if constexpr (F == kHalfPower) return absolute(select(a == -kInfinity, a, root(a)));
   if constexpr (F == kSquare) return a * a;
-  if constexpr (F == kSin || F == kCos) return sine < F == kCos > (a);
+  if constexpr (F == kSin || F == kCos) return sine_of_any < F == kCos > (a);
   if constexpr (F == kAbs) return absolute(a);
   if constexpr (F == kNegate) return -a;
 }
@@ -75,18 +93,6 @@ using namespace TWITE_ISA;
 
 template <Isa I, Function F>
 void apply(float* output, const float* a, const float* b, int64_t count, Parameters parameters) {
-  if constexpr (F == Function::kSin || F == Function::kCos) {
-    // The C library takes the rare angle that is too large. The others come out as they always do.
-    const bool has_large = !are_within<I>(a, count, kLargestAngle);
-    for (int64_t i = 0; has_large && i < count; ++i) {
-      const float angle = a[i];
-      output[i] = __builtin_fabsf(angle) <= kLargestAngle
-                      ? compute<F>(splat(angle), Floats{}, {})[0]
-                  : F == Function::kSin ? __builtin_sinf(angle)
-                                        : __builtin_cosf(angle);
-    }
-    if (has_large) return;
-  }
   // In one pass its chain of operations is too long for the processor to overlap several.
   while (F == Function::kGelu && kIsa != Isa::kAvx512 && count >= kLanes) {
     Floats tails[24];
