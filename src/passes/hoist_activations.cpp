@@ -31,7 +31,8 @@ Status hoist_activations(Graph& graph, const PassContext& /*context*/) {
     for (; is_one_of(source, {kTranspose, kReshape}); source = sole_writers[source->inputs[0]])
       movers.push_back(source);
     if (!is_one_of(source, {kConv2D, kDepthwiseConv2D, kFullyConnected}) ||
-        std::ranges::none_of(movers, [](const Node* mover) { return mover->code == kTranspose; }))
+        std::none_of(movers.begin(), movers.end(),
+                     [](const Node* mover) { return mover->code == kTranspose; }))
       continue;
     // No later chain is followed into the tensors that this adds.
     sole_writers[node.outputs[0]] = nullptr;
