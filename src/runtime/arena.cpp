@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <vector>
 
 #include "base/buffer.h"
@@ -55,14 +56,28 @@ size_t end_of(const Block& block) {
   return round_up(block.offset + block.bytes, Buffer::kAlignment);
 }
 
-bool is_lower(const Block* a, const Block* b) { return a->offset < b->offset; }
+// Unlike std::sort, this adds no code to a cut build.
+void sort(std::vector<Block*>& blocks, int (*compare)(const void*, const void*)) {
+  if (!blocks.empty()) std::qsort(blocks.data(), blocks.size(), sizeof(Block*), compare);
+}
 
-bool is_larger(const Block* a, const Block* b) {
-  return a->bytes != b->bytes ? a->bytes > b->bytes : a < b;
+const Block& block_at(const void* element) { return **static_cast<const Block* const*>(element); }
+
+int lowest_first(const void* a, const void* b) {
+  const size_t first = block_at(a).offset;
+  const size_t second = block_at(b).offset;
+  return first < second ? -1 : first > second ? 1 : 0;
+}
+
+int largest_first(const void* a, const void* b) {
+  const Block& first = block_at(a);
+  const Block& second = block_at(b);
+  if (first.bytes != second.bytes) return first.bytes > second.bytes ? -1 : 1;
+  return static_cast<int>(&first - &second);
 }
 
 size_t lowest_free_offset(size_t bytes, std::vector<Block*>& neighbours) {
-  std::sort(neighbours.begin(), neighbours.end(), is_lower);
+  sort(neighbours, lowest_first);
   size_t offset = 0;
   for (const Block* neighbour : neighbours) {
     if (offset + bytes <= neighbour->offset) break;
@@ -80,7 +95,7 @@ Result<size_t> lay_out_arena(std::span<Block> blocks) {
     order.push_back(&block);
     steps = std::max(steps, block.last_step + 1);
   }
-  std::sort(order.begin(), order.end(), is_larger);
+  sort(order, largest_first);
 
   constexpr size_t kLargest = PTRDIFF_MAX - Buffer::kAlignment;
   Timeline timeline(steps);
