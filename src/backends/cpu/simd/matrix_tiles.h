@@ -80,6 +80,16 @@ constexpr int weights_in_element() {
   return 1;
 }
 
+// Whether a step multiplies weights, as they are stored, by one 32-bit lane of each row.
+template <class Arithmetic>
+constexpr bool has_lane_products() {
+  using Element = typename Arithmetic::Element;
+  return !requires { typename Arithmetic::Widened; } && weights_in_element<Arithmetic>() == 1 &&
+         sizeof(typename Arithmetic::Weight) == sizeof(Element) &&
+         sizeof(Element) * Arithmetic::kDepth == sizeof(float) &&
+         sizeof(Arithmetic::activation(nullptr)) == sizeof(float);
+}
+
 // Runs whole tiles over `count` rows of the block, or one short tile if there are fewer than Rows.
 // `addresses` are those of the rows from `first` on, and fill the last tile.
 template <int Rows, int Width, bool Partial, class Arithmetic>
@@ -126,6 +136,21 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
       do {
         ptrdiff_t k = *run;
         const ptrdiff_t end = k + job.run_length;
+#if defined(__aarch64__)
+        if constexpr (Rows == 6 && Width == 4 && has_lane_products<Arithmetic>()) {
+          constexpr ptrdiff_t kSize = sizeof(Element);
+          ptrdiff_t offset = k * kSize;
+          while (offset < (end - Arithmetic::kDepth) * kSize) {
+            prefetch(ahead);
+            ahead += 2 * kFetchBytes;
+            step_twice_in_order<Arithmetic>(sums, rows, offset, packed);
+          }
+          if (offset == end * kSize) continue;
+          Arithmetic::step(sums, rows, end - Arithmetic::kDepth, packed);
+          packed += kStepWeights;
+          continue;
+        }
+#endif
         // In a short tile of bytes, the loop's own instructions count. Elsewhere, unrolling makes
         // the compiler copy and spill sums.
         if constexpr (kIsa == Isa::kAvx2 && sizeof(Element) == 2 && !kHasFields && Rows < 4 &&
