@@ -86,13 +86,14 @@ void print_signatures(const std::vector<SignatureInfo>& signatures, bool is_brie
   if (!signatures.empty()) print_section("Signatures", table);
 }
 
-void print_steps(const Report& report, std::span<const Repeat> repeats) {
+void print_steps(const Report& report, std::span<const Repeat> repeats, bool lists_all) {
+  const size_t most = lists_all ? kMostNodesOnPage : kMostNodesInTable;
   TextTable table("rllll");
   table.add({"node", "operators", "output", "back end", "kernel"});
   for (size_t i = 0; i < report.steps.size(); ++i) {
     const StepReport& step = report.steps[i];
-    table.add(
-        {node_numbers(step), operator_names(step), output_shape(step), step.backend, step.kernel});
+    table.add({node_numbers(step, most), operator_names(step, most), output_shape(step),
+               step.backend, step.kernel});
     if (repeats.empty() || i + 1 != repeats[0].first + repeats[0].length) continue;
     const auto [first, length, times] = repeats[0];
     table.add({"...", concat({"the last ", counted(length, "step"), " again, ",
@@ -228,7 +229,7 @@ void print(const Outline& outline, const ExplainOptions& options,
   print_ports("Inputs", outline.inputs, is_brief);
   print_ports("Outputs", outline.outputs, is_brief);
   print_signatures(outline.model.signatures(), is_brief);
-  print_steps(report, repeats);
+  print_steps(report, repeats, options.lists_all);
   print_variants(report, is_brief);
   print_folded_and_refused(report, is_brief);
   print_placement(report);

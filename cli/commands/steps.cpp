@@ -32,17 +32,14 @@ Json variants_json(const StepReport& step) {
   return list;
 }
 
-// A GPU's partition that has not been planned is one step, which would widen a whole table.
-bool is_abridged(const StepReport& step) { return step.nodes.size() > 40; }
-
 }  // namespace
 
 std::string node_number(int graph, int index) {
   return graph == 0 ? concat({index}) : concat({graph, ":", index});
 }
 
-std::string node_numbers(const StepReport& step) {
-  if (is_abridged(step))
+std::string node_numbers(const StepReport& step, size_t most) {
+  if (step.nodes.size() > most)
     return concat({node_number(step.graph, step.nodes[0].index), "+...+", step.nodes.back().index});
   std::string numbers;
   for (size_t i = 0; i < step.nodes.size(); ++i) {
@@ -53,8 +50,8 @@ std::string node_numbers(const StepReport& step) {
   return numbers;
 }
 
-std::string operator_names(const StepReport& step) {
-  if (is_abridged(step)) return concat({step.nodes.size(), " nodes"});
+std::string operator_names(const StepReport& step, size_t most) {
+  if (step.nodes.size() > most) return concat({step.nodes.size(), " nodes"});
   std::string names;
   for (const NodeReport& node : step.nodes) append_item(names, node.op, "+");
   return names;

@@ -12,8 +12,15 @@ namespace twite::cli {
 // "7" in the main graph, and "2:7" in graph 2.
 std::string node_number(int graph, int index);
 
-std::string node_numbers(const StepReport& step);    // "7+8"
-std::string operator_names(const StepReport& step);  // "CONV_2D+RELU6+ADD"
+// A step of more nodes is abridged. One attention or norm would widen a terminal's whole table, and
+// a GPU's partition that has not been planned is one step.
+constexpr size_t kMostNodesInTable = 8;
+constexpr size_t kMostNodesOnPage = 40;
+
+// "7+8", or "7+...+20".
+std::string node_numbers(const StepReport& step, size_t most = kMostNodesInTable);
+// "CONV_2D+RELU6+ADD", or "14 nodes".
+std::string operator_names(const StepReport& step, size_t most = kMostNodesInTable);
 std::string output_shape(const StepReport& step);
 
 Json refusals_json(std::span<const Refusal> refusals);

@@ -63,16 +63,14 @@ Json event(std::string_view name, std::string_view category, double start, doubl
 }
 
 Json step_event(const Program& program, const Recorder::Slice& slice, double offset) {
-  constexpr size_t kMostNamed = 8;
   const Graph& graph = program.graphs[slice.graph];
   const PlacedStep& placed = slice.segment->steps[slice.step];
   StepReport step = {.graph = slice.graph};
   for (const NodeId id : placed.step->nodes) {
     step.nodes.push_back({graph.nodes[id].origin, operator_name(graph.nodes[id])});
   }
-  const std::string name =
-      step.nodes.size() > kMostNamed ? counted(step.nodes.size(), "node") : operator_names(step);
-  Json details = Json::object({{"nodes", node_numbers(step)},
+  const std::string name = operator_names(step);
+  Json details = Json::object({{"nodes", node_numbers(step, kMostNodesOnPage)},
                                {"backend", placed.backend->name()},
                                {"kernel", placed.step->kernel}});
   if (!placed.step->outputs.empty()) {

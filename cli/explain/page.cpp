@@ -48,8 +48,8 @@ Json steps_json(const PageContents& contents) {
     const StepReport& step = contents.report.steps[i];
     steps.push_back(Json::object(
         {{"graph", step.graph},
-         {"nodes", node_numbers(step)},
-         {"operators", printable(operator_names(step))},
+         {"nodes", node_numbers(step, kMostNodesOnPage)},
+         {"operators", printable(operator_names(step, kMostNodesOnPage))},
          {"backend", step.backend},
          {"colour", colour_of(step.backend)},
          {"kernel", printable(step.kernel)},

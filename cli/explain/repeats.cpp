@@ -19,8 +19,8 @@ std::vector<size_t> kinds_of(const Report& report) {
   std::map<std::string, size_t> numbers;
   std::vector<size_t> kinds;
   for (const StepReport& step : report.steps) {
-    const std::string row = concat({step.graph, " ", operator_names(step), output_shape(step),
-                                    step.backend, " ", step.kernel});
+    const std::string row = concat({step.graph, " ", operator_names(step, kMostNodesOnPage),
+                                    output_shape(step), step.backend, " ", step.kernel});
     kinds.push_back(numbers.emplace(row, numbers.size()).first->second);
   }
   return kinds;

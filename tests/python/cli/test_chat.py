@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -103,6 +104,15 @@ def test_bench_gives_rates_of_tokens(twite, model):
     assert any("attention" in it["kernel"] for it in answer["decode_profile"]["kernels"])
     assert "tokens/s" in twite("bench", model, "--profile").stdout
     assert "holds 96" in twite.error("bench", model, "--prompt-tokens", 90)
+
+
+def test_a_step_of_many_nodes_does_not_widen_the_table(twite, model):
+    def attention_row(*arguments):
+        lines = twite(*arguments).stdout.splitlines()
+        return next(line for line in lines if "float32 attention" in line)
+
+    assert re.match(r" *\S+\+\.\.\.\+\d+ +\d+ nodes ", attention_row("explain", model))
+    assert "+SOFTMAX+" in attention_row("explain", model, "--all")
 
 
 def test_explain_shows_a_repeated_layer_once(twite):
