@@ -32,13 +32,15 @@ struct Folder {
   }
 
   // For vectors, or for single numbers.
-  template <class Any>
+  template <class Any, bool MayBeNan = kIsReal>
   TWITE_INLINE static Any join(Any a, Any b) {
     if constexpr (F == Fold::kSum) return a + b;
     if constexpr (F == Fold::kProduct) return a * b;
-    if constexpr (F > Fold::kProduct) {
+    if constexpr (F > Fold::kProduct && MayBeNan && std::is_same_v<Any, Floats>) {
+      return F == Fold::kMaximum ? maximum(a, b) : minimum(a, b);
+    } else if constexpr (F > Fold::kProduct) {
       const Any extreme = (F == Fold::kMaximum ? b > a : b < a) ? b : a;
-      return kIsReal ? (b != b ? b : extreme) : extreme;  // NOLINT(misc-redundant-expression)
+      return MayBeNan ? (b != b ? b : extreme) : extreme;  // NOLINT(misc-redundant-expression)
     }
   }
 
@@ -58,17 +60,19 @@ struct Folder {
 
   // Four chains hide the latency of each.
   TWITE_INLINE static Vector chain(const T* from, int64_t count, int64_t stride) {
-    Vector parts[4];
-    TWITE_UNROLL for (Vector& part : parts) part = Vector{} + identity();
-    for (; count >= 4; count -= 4) {
-      TWITE_UNROLL for (Vector& part : parts) {
-        part = join(part, fetch(from));
-        from += stride;
+    Vector whole = Vector{} + identity();
+    if (count >= 4) {
+      Vector parts[4] = {whole, whole, whole, whole};
+      for (; count >= 4; count -= 4) {
+        TWITE_UNROLL for (Vector& part : parts) {
+          part = join(part, fetch(from));
+          from += stride;
+        }
       }
+      whole = join(join(parts[0], parts[1]), join(parts[2], parts[3]));
     }
-    TWITE_KEEP_ROLLED for (; count > 0; --count, from += stride) parts[0] =
-        join(parts[0], fetch(from));
-    return join(join(parts[1], parts[2]), join(parts[3], parts[0]));
+    TWITE_KEEP_ROLLED for (; count > 0; --count, from += stride) whole = join(whole, fetch(from));
+    return whole;
   }
 
   // The same for four neighbouring vectors of columns, which read whole cache lines.
@@ -87,15 +91,25 @@ struct Folder {
   }
 
   // Vectors are halved down to 16 bytes, and from there turned by half of what is left.
-  template <int Count = kCount, class Any>
-  TWITE_INLINE static Lane across(Any lanes) {
+  template <int Count, class Any>
+  TWITE_INLINE static Lane halve(Any lanes) {
     if constexpr (Count == 1) {
       return lanes[0];
     } else {
       constexpr auto kKept =
           std::make_integer_sequence<int, greater<int>(Count / 2, 16 / sizeof(Lane))>();
-      return across<Count / 2>(join(pick<0>(lanes, kKept), pick<Count / 2>(lanes, kKept)));
+      const auto low = pick<0>(lanes, kKept);
+      return halve<Count / 2>(
+          join<std::remove_const_t<decltype(low)>, false>(low, pick<Count / 2>(lanes, kKept)));
     }
+  }
+
+  // One look for a NaN costs less than one at each halving.
+  TWITE_INLINE static Lane across(Vector lanes) {
+    if constexpr (kIsReal && F > Fold::kProduct) {
+      if (is_any(is_nan(lanes))) return __builtin_nanf("");
+    }
+    return halve<kCount>(lanes);
   }
 
   [[gnu::noinline]] static void merge(Total* totals, const Lane* lanes, int64_t count) {
@@ -172,23 +186,52 @@ TWITE_INLINE void scan_planes(const ScanJob& job) {
   }
 }
 
+template <class Four>
+TWITE_INLINE void transpose_fours(Four (&rows)[4]) {
+  const Four low[2] = {__builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5),
+                       __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5)};
+  const Four high[2] = {__builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7),
+                        __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7)};
+  rows[0] = __builtin_shufflevector(low[0], low[1], 0, 1, 4, 5);
+  rows[1] = __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7);
+  rows[2] = __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5);
+  rows[3] = __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7);
+}
+
 // Along the last axis, each sum waits on the one before. So several planes go side by side, and the
 // job is left with the rest.
 template <class T>
 TWITE_INLINE void scan_rows(ScanJob& job) {
   constexpr int kTogether = 4;
+  using Column = typename VectorOf<T, kTogether>::Type;
   const int64_t delay = job.is_exclusive ? job.stride : 0;
   for (; job.planes >= kTogether; job.planes -= kTogether) {
     const T* const input = static_cast<const T*>(job.input);
     T* const output = static_cast<T*>(job.output);
     typename VectorOf<Running<T>, kTogether>::Type sums = {};
-    for (int i = 0; job.is_exclusive && i < kTogether; ++i) output[i * job.rows] = 0;
-    for (int64_t row = job.is_exclusive, at = 0; row < job.rows; ++row, at += job.stride) {
-      using Column = typename VectorOf<T, kTogether>::Type;
-      const T* const from = input + at;
-      const Column terms = {from[0], from[job.rows], from[2 * job.rows], from[3 * job.rows]};
+    const auto add = [&](Column terms) TWITE_INLINE_LAMBDA {
       sums += __builtin_convertvector(terms, decltype(sums));
-      const Column results = __builtin_convertvector(sums, Column);
+      return __builtin_convertvector(sums, Column);
+    };
+    for (int i = 0; job.is_exclusive && i < kTogether; ++i) output[i * job.rows] = 0;
+    int64_t left = job.rows - job.is_exclusive;
+    int64_t at = 0;
+    for (; job.stride == 1 && left >= kTogether; left -= kTogether, at += kTogether) {
+      Column square[kTogether];
+      TWITE_UNROLL for (int i = 0; i < kTogether; ++i) {
+        square[i] = read<Column>(input + i * job.rows + at);
+      }
+      transpose_fours(square);
+      TWITE_UNROLL for (Column& column : square) column = add(column);
+      transpose_fours(square);
+      TWITE_UNROLL for (int i = 0; i < kTogether; ++i) {
+        write(output + i * job.rows + at + delay, square[i]);
+      }
+    }
+    for (; left > 0; --left, at += job.stride) {
+      const T* const from = input + at;
+      const Column results =
+          add(Column{from[0], from[job.rows], from[2 * job.rows], from[3 * job.rows]});
       TWITE_UNROLL for (int i = 0; i < kTogether; ++i) output[i * job.rows + at + delay] =
           results[i];
     }

@@ -72,17 +72,21 @@ struct Reducer {
 
   // Four independent chains hide the latency of each.
   TWITE_INLINE static Vector over(const T* input, int64_t count, int64_t stride) {
-    Vector parts[4] = {identity(), identity(), identity(), identity()};
-    for (; count >= 4; count -= 4) {
-      TWITE_UNROLL for (Vector& part : parts) {
-        part = combine(part, load(input));
-        input += stride;
+    Vector whole = identity();
+    if (count >= 4) {
+      Vector parts[4] = {whole, whole, whole, whole};
+      for (; count >= 4; count -= 4) {
+        TWITE_UNROLL for (Vector& part : parts) {
+          part = combine(part, load(input));
+          input += stride;
+        }
       }
+      whole = combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
     }
     TWITE_KEEP_ROLLED for (; count > 0; --count, input += stride) {
-      parts[0] = combine(parts[0], load(input));
+      whole = combine(whole, load(input));
     }
-    return combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
+    return whole;
   }
 
   // The same for four neighbouring vectors of columns, which are the chains.
@@ -175,11 +179,17 @@ void reduce_rows(void* output, const void* input, int64_t count, int64_t length,
   for (int64_t first = 0; first < count; first += kLanes) {
     const int64_t lanes = lesser<int64_t>(count - first, kLanes);
     Vector results = Reduce::identity();
-    for (int64_t lane = 0; vectors > 0 && lane < lanes; ++lane) {
-      // The last vector is moved back to end with the row.
-      const T* const own = row + lane * length;
-      const Vector rest = is_new != 0 ? load(own + length - kLanes) : Reduce::identity();
-      results[lane] = fold(Reduce::combine(Reduce::over_row(own, vectors), rest), Reduce::combine);
+    if (vectors > 0) {
+      Vector parts[kLanes];
+      TWITE_KEEP_ROLLED for (int64_t lane = 0; lane < kLanes; ++lane) {
+        parts[lane] = results;
+        if (lane >= lanes) continue;
+        // The last vector is moved back to end with the row.
+        const T* const own = row + lane * length;
+        const Vector rest = is_new != 0 ? load(own + length - kLanes) : results;
+        parts[lane] = Reduce::combine(Reduce::over_row(own, vectors), rest);
+      }
+      results = fold_each(parts, Reduce::combine);
     }
     // Rows that are shorter than a vector are gathered across.
     for (int64_t k = 0; vectors == 0 && k < length; ++k) {
