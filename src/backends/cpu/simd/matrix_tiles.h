@@ -80,11 +80,25 @@ constexpr int weights_in_element() {
   return 1;
 }
 
+// Whether each step takes whole elements of weights, as they are stored.
+template <class Arithmetic>
+constexpr bool has_whole_weights() {
+  return !requires { typename Arithmetic::Widened; } && weights_in_element<Arithmetic>() == 1;
+}
+
+// With VNNI, one or two sums would each wait for the product before. Integers add in any order.
+template <class Arithmetic, int Rows, int Width>
+constexpr bool splits_sums() {
+  return (kIsa == Isa::kAvxVnni || kIsa == Isa::kAvx512) && Rows * Width <= 2 &&
+         std::is_same_v<typename Arithmetic::Sums, Ints> && has_whole_weights<Arithmetic>() &&
+         !Arithmetic::kHasBlocks;
+}
+
 // Whether a step multiplies weights, as they are stored, by one 32-bit lane of each row.
 template <class Arithmetic>
 constexpr bool has_lane_products() {
   using Element = typename Arithmetic::Element;
-  return !requires { typename Arithmetic::Widened; } && weights_in_element<Arithmetic>() == 1 &&
+  return has_whole_weights<Arithmetic>() &&
          sizeof(typename Arithmetic::Weight) == sizeof(Element) &&
          sizeof(Element) * Arithmetic::kDepth == sizeof(float) &&
          sizeof(Arithmetic::activation(nullptr)) == sizeof(float);
@@ -151,10 +165,29 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
           continue;
         }
 #endif
+        if constexpr (splits_sums<Arithmetic, Rows, Width>()) {
+          constexpr int kChains = 4;
+          Tile chains[kChains] = {};
+          while (k + kChains * Arithmetic::kDepth <= end) {
+            for_tile<kChains, 1>([&](int chain, int /*only*/) TWITE_INLINE_LAMBDA {
+              prefetch(ahead);
+              ahead += kFetchBytes;
+              Arithmetic::step(chains[chain], rows, k, packed);
+              packed += kStepWeights;
+              k += Arithmetic::kDepth;
+            });
+          }
+          for_tile<Rows, Width>(TWITE_TILE_STAGE {
+            TWITE_UNROLL for (int i = 0; i < kChains; ++i) {
+              sums[m][n] = wrapping_add(sums[m][n], chains[i][m][n]);
+            }
+          });
+          if (k == end) continue;
+        }
         // In a short tile of bytes, the loop's own instructions count. Elsewhere, unrolling makes
         // the compiler copy and spill sums.
-        if constexpr (kIsa == Isa::kAvx2 && sizeof(Element) == 2 && !kHasFields && Rows < 4 &&
-                      weights_in_element<Arithmetic>() == 1) {
+        if constexpr (kIsa == Isa::kAvx2 && sizeof(Element) == 2 && Rows < 4 &&
+                      has_whole_weights<Arithmetic>()) {
           for (const ptrdiff_t last = end - Arithmetic::kDepth; k < last;) {
             prefetch(ahead);
             ahead += 2 * kFetchBytes;
@@ -226,7 +259,7 @@ TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& j
   constexpr int kRows = tile_rows<Arithmetic, Width>();
   constexpr int kFewest = Arithmetic::kFewestRows;
   // With six rows, what is left is most often two or four, so x86 spends the code on both.
-  constexpr bool kInThirds = kRows == 6 && (kIsa == Isa::kAvx2 || kIsa == Isa::kAvxVnni);
+  constexpr bool kInThirds = kRows == 6 && kIsOnX86 && kIsa != Isa::kPortable;
   constexpr int kHalf = kInThirds ? 4 : round_up(kRows / 2, kFewest);
   constexpr int kFew = kInThirds ? 2 : kFewest;
   static_assert(kRowBlock % kRows == 0);

@@ -1,6 +1,8 @@
 // The product for a narrow panel, whose lanes go along the runs: see matrix_tiles.h.
 #pragma once
 
+#include <type_traits>
+
 #include "backends/cpu/simd/panel_places.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
@@ -40,7 +42,22 @@ template <class Arithmetic>
       };
       for (int run = 0; run < job.run_count; ++run) {
         ptrdiff_t k = job.run_offsets[run];
-        for (int left = job.run_length / kStep; left > 0; --left, k += kStep) step(k, kStep);
+        int left = job.run_length / kStep;
+        // A lone row shares its steps among the sums, since integers add in any order.
+        if constexpr (std::is_same_v<Sums, Ints>) {
+          constexpr int kChains = 4;
+          Sums chains[kChains] = {};
+          for (; place.rows == 1 && left >= kChains; left -= kChains) {
+            TWITE_UNROLL for (Sums& chain : chains) {
+              chain = Arithmetic::add_product(chain, Arithmetic::activations(rows[0] + k, kStep),
+                                              Arithmetic::weights(packed));
+              packed += kStep;
+              k += kStep;
+            }
+          }
+          TWITE_UNROLL for (const Sums& chain : chains) sums[0] = wrapping_add(sums[0], chain);
+        }
+        for (; left > 0; --left, k += kStep) step(k, kStep);
         if (job.run_length % kStep > 0) step(k, job.run_length % kStep);
       }
       if constexpr (kGathersChannels) {
