@@ -19,12 +19,14 @@ from typing import Any
 
 import engines
 from sweep import layers, layout, pointwise, reductions
+from sweep.case import Case
+from sweep.drawing import redraw_shapes
 
 LEAST_RATIO = 0.9
 SHORTEST_SECONDS = 20e-6
 ROUND_SECONDS = 0.001
 
-CASES = [case for family in (layers, pointwise, reductions, layout) for case in family.cases()]
+CASES: list[Case] = []  # Filled before the worker is forked, so that it has them too.
 
 
 @dataclass
@@ -114,8 +116,13 @@ def main() -> int:
     parser.add_argument("pattern", nargs="?", default="", help="only cases whose names match it")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--all", action="store_true", help="print every case")
+    parser.add_argument("--seed", type=int, help="draw the shapes at random")
     arguments = parser.parse_args()
 
+    if arguments.seed is not None:
+        redraw_shapes(arguments.seed)
+    for family in (layers, pointwise, reductions, layout):
+        CASES.extend(family.cases())
     worker = Worker()
     timings = []
     print(f"{'':72}{'Twite µs':>10}{'LiteRT':>10}{'ratio':>8}")
