@@ -34,6 +34,8 @@ class Operand {
 
   // How many elements in a row are consecutive in the source, or all the same one.
   int64_t row() const { return sizes_[0]; }
+  // How many are in such rows that are evenly spaced.
+  int64_t plane() const { return sizes_[0] * (rank_ > 1 ? sizes_[1] : 1); }
   bool is_uniform() const { return strides_[0] == 0; }
 
   // Where the block's rows lie, which start at element `first`. It cuts the block to those that

@@ -17,6 +17,8 @@ RowWalk::RowWalk(const PlanContext& context, Isa isa, TensorId a, TensorId b, Te
 void RowWalk::add(const Operand& operand, TensorId id) {
   sources_.push_back({operand, id});
   row_ = std::min(row_, operand.row());
+  block_ = std::min(block_, operand.plane());
+  is_gathered_ |= operand.is_broadcast() && operand.prepared_bytes() == 0;
 }
 
 RowBlock RowWalk::block_between(std::span<const Value> values, int64_t first, int64_t end) const {

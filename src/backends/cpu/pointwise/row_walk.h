@@ -20,6 +20,12 @@ class RowWalk {
   // Short rows are not worth a loop each, and their operands are better written out in strips.
   bool has_long_rows() const { return row_ >= kLongRow; }
 
+  // The same for a kernel that starts a row quickly. That beats gathering an operand anew for each
+  // strip, if each block has many rows.
+  bool has_long_blocks() const {
+    return has_long_rows() || (is_gathered_ && row_ >= kMostLanes && block_ >= kLongBlock);
+  }
+
   // Whether an operand has one value for each row.
   bool is_uniform(size_t operand) const { return sources_[operand].operand.is_uniform(); }
 
@@ -45,6 +51,7 @@ class RowWalk {
 
  private:
   static constexpr int64_t kLongRow = 96;
+  static constexpr int64_t kLongBlock = 384;
 
   struct Source {
     Operand operand;
@@ -54,6 +61,8 @@ class RowWalk {
   TensorId output_;
   std::vector<Source> sources_;
   int64_t row_ = INT64_MAX;  // The shortest of theirs, which divides the others.
+  int64_t block_ = INT64_MAX;
+  bool is_gathered_ = false;
 };
 
 }  // namespace twite::internal::cpu

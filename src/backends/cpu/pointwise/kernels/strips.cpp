@@ -84,6 +84,27 @@ class RowReader {
   ptrdiff_t step_;
 };
 
+// For rows of at least a vector. The last is moved back to end with its row, and is computed first,
+// since the output may be an operand's memory.
+template <Function F, bool IsAUniform, bool IsBUniform>
+TWITE_INLINE void compute_rows(const RowBlock& block) {
+  auto* output = static_cast<float*>(block.output);
+  const auto* a = static_cast<const float*>(block.sources[0].data);
+  const auto* b = static_cast<const float*>(block.sources[1].data);
+  const int64_t last = block.count - kLanes;
+  for (int64_t left = block.rows; left > 0; --left, output += block.count) {
+    const Floats uniform = splat(IsAUniform ? *a : *b);
+    const auto result = [&](int64_t i) TWITE_INLINE_LAMBDA {
+      return compute<F>(IsAUniform ? uniform : load(a + i), IsBUniform ? uniform : load(b + i), {});
+    };
+    const Floats ending = result(last);
+    for (int64_t i = 0; i < last; i += kLanes) store(output + i, result(i));
+    store(output + last, ending);
+    a += block.sources[0].row_step;
+    b += block.sources[1].row_step;
+  }
+}
+
 }  // namespace
 }  // namespace twite::internal::cpu::TWITE_ISA
 
@@ -128,6 +149,14 @@ void apply(float* output, const float* a, const float* b, int64_t count, Paramet
 template <Isa I, Function F>
 void apply_to_rows(const RowBlock& block) {
   const RowBlock given = block;  // Stores cannot change a copy.
+  if (kIsOnX86 && given.count >= kLanes) {
+    if (given.sources[0].is_uniform) {
+      if (!given.sources[1].is_uniform) return compute_rows<F, true, false>(given);
+    } else {
+      return given.sources[1].is_uniform ? compute_rows<F, false, true>(given)
+                                         : compute_rows<F, false, false>(given);
+    }
+  }
   auto* output = static_cast<float*>(given.output);
   for (int64_t row = 0; row < given.rows; ++row, output += given.count) {
     float held[2][kLanes];
