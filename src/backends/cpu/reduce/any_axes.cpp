@@ -137,7 +137,7 @@ class AnyAxesStep final : public Step {
       return (axes[1].target_stride == 0 ? folding_.rows : folding_.columns)(
           {totals.data, input.data, axes[0].count, axes[1].count, axes[0].source_stride, end});
     }
-    if (axes.size() == 3 && axes[2].target_stride == 0 && axes[2].count <= 32 && axes[0].count > 8)
+    if (axes.size() == 3 && axes[2].target_stride == 0 && axes[2].count <= 128 && axes[0].count > 8)
       return fold_short_rows(axes, input, totals, end);
     for (int64_t i = 0; i < axes[0].count; ++i) {
       fold(axes.subspan(1), input.from(i * axes[0].source_stride),

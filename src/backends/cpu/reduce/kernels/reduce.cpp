@@ -41,7 +41,8 @@ struct Reducer {
   // Gathers the results of any number of short chains.
   class Total {
    public:
-    TWITE_INLINE Total() {
+    TWITE_INLINE void clear() {
+      if constexpr (kDrifts) so_far_ = Doubles{};
       if constexpr (!kDrifts) so_far_ = identity();
     }
 
@@ -59,7 +60,7 @@ struct Reducer {
     }
 
    private:
-    std::conditional_t<kDrifts, Doubles, Vector> so_far_ = {};
+    std::conditional_t<kDrifts, Doubles, Vector> so_far_;
   };
 
   TWITE_INLINE static Vector finish(Vector result, const Outcome& outcome) {
@@ -114,6 +115,7 @@ struct Reducer {
 #endif
     if (!kDrifts || vectors <= kLongestChain) return over(input, vectors, kLanes);
     Total total;
+    total.clear();
     for (int64_t first = 0; first < vectors; first += kLongestChain) {
       total.take(over(input + first * kLanes, lesser(vectors - first, kLongestChain), kLanes));
     }
@@ -139,6 +141,7 @@ void reduce_columns(void* output, const void* input, int64_t length, int64_t str
   for (int64_t first = 0; first < width; first += kBlockVectors * kLanes) {
     const int64_t columns = lesser(width - first, kBlockVectors * kLanes);
     typename Reduce::Total totals[kBlockVectors];
+    TWITE_KEEP_ROLLED for (int64_t n = 0; n * kLanes < columns; ++n) totals[n].clear();
     for (int64_t row = 0; row < length; row += kBlockRows) {
       const T* block = static_cast<const T*>(input) + row * stride + first;
       const int64_t rows = lesser(length - row, kBlockRows);

@@ -108,18 +108,28 @@ void search_rows(const SearchJob& given) {
   if (job.length <= 4 && job.stride == job.length) return search_short_rows<T>(job);
   const auto whole = static_cast<int32_t>((job.length - 1) / kLanes * kLanes);
   const Ints is_last = lane_numbers() < static_cast<int32_t>(job.length - whole);
-  for (int64_t line = 0; line < job.lines; ++line) {
-    const int64_t first = line * job.stride;
-    Best best = {splat(INT32_MIN), lane_numbers()};
-    for (int32_t i = 0; i < whole; i += kLanes) {
-      best.take(load_keys<T>(job, first + i), lane_numbers() + i);
+  // A vector of lines is folded at once, which takes a quarter of the shuffles.
+  Ints keys[kLanes] = {};
+  Ints places[kLanes] = {};
+  for (int64_t line = 0; line < job.lines; line += kLanes) {
+    const int64_t lines = lesser<int64_t>(job.lines - line, kLanes);
+    TWITE_KEEP_ROLLED for (int64_t n = 0; n < lines; ++n) {
+      const int64_t first = (line + n) * job.stride;
+      Best best = {splat(INT32_MIN), lane_numbers()};
+      for (int32_t i = 0; i < whole; i += kLanes) {
+        best.take(load_keys<T>(job, first + i), lane_numbers() + i);
+      }
+      best.take(is_last != 0 ? load_keys<T>(job, first + whole) : splat(INT32_MIN),
+                lane_numbers() + whole);
+      keys[n] = best.keys;
+      places[n] = best.places;
     }
-    best.take(is_last != 0 ? load_keys<T>(job, first + whole) : splat(INT32_MIN),
-              lane_numbers() + whole);
-    const Ints top = fold_to_all(best.keys, larger);
-    job.keys[line] = top[0];
+    write(job.keys + line, fold_each(keys, larger));
     if (job.places == nullptr) continue;
-    job.places[line] = fold(best.keys == top ? best.places : splat(INT32_MAX), smaller);
+    TWITE_KEEP_ROLLED for (int64_t n = 0; n < lines; ++n) {
+      places[n] = keys[n] == job.keys[line + n] ? places[n] : splat(INT32_MAX);
+    }
+    write(job.places + line, fold_each(places, smaller));
   }
 }
 
