@@ -32,8 +32,9 @@ TWITE_INLINE void add_piece(Floats (&sums)[Rows][Width], const float* const (&ro
 template <int Rows, int Width>
 [[gnu::noinline]] void multiply_vectors(const MatrixJob& job, int first, int64_t channel,
                                         int64_t end) {
-  // Each piece is summed from zero, so that a deep sum does not drift.
-  constexpr int kPiece = 4 * kLongestChain * kLanes;
+  // Each piece is summed from zero, so that a deep sum does not drift. Several rows' pieces stay in
+  // L1 for all the channels.
+  constexpr int kPiece = Rows == 1 ? 4 * kLongestChain * kLanes : 4096 / Rows;
   TilePlace<1> place = {job.first_pixel + first, lesser(Rows, job.row_count - first), {}, 0};
   const float* rows[Rows];
   TWITE_UNROLL for (int m = 0; m < Rows; ++m) {
@@ -43,19 +44,19 @@ template <int Rows, int Width>
   Floats parts[Rows][Width][kLanes];
   for (int lane = 0; lane < kLanes; ++lane) {
     for_tile<Rows, Width>(TWITE_TILE_STAGE { parts[m][n][lane] = Floats{}; });
-    if (channel + lane >= end) continue;
-    const float* channels[Width];
-    TWITE_UNROLL for (int n = 0; n < Width; ++n) {
-      channels[n] = reinterpret_cast<const float*>(job.weights) +
-                    lesser(channel + n * kLanes + lane, end - 1) * depth;
-    }
-    for (int run = 0; run < job.run_count; ++run) {
-      for (int done = 0; done < job.run_length; done += kPiece) {
-        const int length = lesser(job.run_length - done, kPiece);
+  }
+  const auto* weights = reinterpret_cast<const float*>(job.weights);
+  for (int run = 0; run < job.run_count; ++run, weights += job.run_length) {
+    for (int done = 0; done < job.run_length; done += kPiece) {
+      for (int lane = 0; lane < lesser<int64_t>(end - channel, kLanes); ++lane) {
+        const float* channels[Width];
+        TWITE_UNROLL for (int n = 0; n < Width; ++n) {
+          channels[n] = weights + done + lesser(channel + n * kLanes + lane, end - 1) * depth;
+        }
         Floats sums[Rows][Width];
         for_tile<Rows, Width>(TWITE_TILE_STAGE { sums[m][n] = Floats{}; });
-        add_piece(sums, rows, job.run_offsets[run] + done, channels, length);
-        TWITE_UNROLL for (const float*& weights : channels) weights += length;
+        add_piece(sums, rows, job.run_offsets[run] + done, channels,
+                  lesser(job.run_length - done, kPiece));
         for_tile<Rows, Width>(TWITE_TILE_STAGE { parts[m][n][lane] += sums[m][n]; });
       }
     }
