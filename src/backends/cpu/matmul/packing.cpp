@@ -102,6 +102,10 @@ MatrixLayout::MatrixLayout(Isa isa, MatrixKind kind, const MatrixShape& shape)
       group_channels * (int64_t{run_count} * divide_up(run_length, narrow_step) + fold_steps) * 3 /
       2;
   steps = int64_t{run_count} * divide_up(run_length, lane_depth) * divide_up(group_channels, lanes);
+  // Two steps of bytes share a vector that their channels would half fill: see paired_steps.h.
+  if (isa == Isa::kAvx512 && !is_float && compact_bits == 0 && group_channels <= lanes / 2 &&
+      pairs_steps(run_count, run_length))
+    steps = steps * 2 / 3;
   const bool is_narrow =
       is_deep || (compact_bits == 0 && group_channels < lanes && narrow_steps < steps);
   if (is_narrow) steps = narrow_steps;

@@ -22,6 +22,7 @@
 
 #include "backends/cpu/matmul/kernels/matrix.h"
 #include "backends/cpu/simd/narrow_tiles.h"
+#include "backends/cpu/simd/paired_steps.h"
 #include "backends/cpu/simd/panel_places.h"
 #include "backends/cpu/simd/whole_tiles.h"
 
@@ -94,6 +95,13 @@ constexpr bool splits_sums() {
          !Arithmetic::kHasBlocks;
 }
 
+template <class Arithmetic, int Rows, int Width>
+constexpr bool has_paired_steps() {
+  return kIsa == Isa::kAvx512 && Rows == 8 && Width == 1 &&
+         sizeof(typename Arithmetic::Element) == 1 && has_whole_weights<Arithmetic>() &&
+         !Arithmetic::kHasBlocks;
+}
+
 // Whether a step multiplies weights, as they are stored, by one 32-bit lane of each row.
 template <class Arithmetic>
 constexpr bool has_lane_products() {
@@ -146,6 +154,15 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
       for_tile<Rows, Width>(
           TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start(job, place.channel[n]); });
       Arithmetic::reorder(sums);
+#if defined(__AVX512F__)
+      if constexpr (has_paired_steps<Arithmetic, Rows, Width>()) {
+        if (pairs_steps(job.run_count, job.run_length)) {
+          if (place.partial_lanes <= kLanes / 2)
+            return sum_in_pairs<Arithmetic, 1>(sums, rows, job, packed);
+          return sum_in_pairs<Arithmetic, 2>(sums, rows, job, packed);
+        }
+      }
+#endif
       const ptrdiff_t* const end_run = run + runs;
       do {
         ptrdiff_t k = *run;
@@ -271,7 +288,12 @@ TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& j
   const bool borrows = kBorrows && whole > 0 && left > 0 && left <= kFew;
   if (borrows) whole -= kRows;
   if constexpr (has_whole_tiles<Arithmetic>() && !Partial) {
-    if (whole > 0) multiply_whole_tiles<kRows, Width, Arithmetic>(job, panel, whole);
+    if (whole > 0 && has_paired_steps<Arithmetic, kRows, Width>() &&
+        pairs_steps(job.run_count, job.run_length)) {
+      multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, job.rows, 0, whole);
+    } else if (whole > 0) {
+      multiply_whole_tiles<kRows, Width, Arithmetic>(job, panel, whole);
+    }
   } else if (whole > 0) {
     multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, job.rows, 0, whole);
   }

@@ -32,6 +32,12 @@ inline constexpr int32_t kDeepestFloatSum = 1 << 14;
   return traits.panel_vectors == 2 ? 3 : traits.panel_vectors;
 }
 
+// Whether a tile of bytes that is one vector wide takes two steps at once, on AVX-512. In a
+// shallower layer, adding up the pairs of lanes would cost more than they save.
+[[gnu::always_inline]] constexpr bool pairs_steps(int64_t run_count, int64_t run_length) {
+  return run_length >= 16 && run_count * run_length >= 48;
+}
+
 struct Panel {
   // A layer with very few outputs would leave most lanes idle. Its one panel holds each channel's
   // runs by themselves, padded to whole vectors, and the lanes go along the runs.
