@@ -115,12 +115,14 @@ MatrixLayout::MatrixLayout(Isa isa, MatrixKind kind, const MatrixShape& shape)
   if (uses_amx()) channel_bytes = round_up(channel_bytes, kAmxRowBytes);
   if (uses_short_sums()) channel_bytes = round_up(channel_bytes, kGroupDepth);
 
-  const int best_width = is_deep ? 1 : traits.panel_vectors;
+  const int best_width = is_deep                               ? 1
+                         : kind == MatrixKind::kUnpackedFloats ? kWidestUnpackedTile
+                                                               : traits.panel_vectors;
   const std::vector<int> widths =
       has_compact_integers(*this)
           ? compact_widths(group_channels / lanes, divide_up(group_channels, lanes), best_width)
           : panel_widths(divide_up(group_channels, lanes), best_width,
-                         is_float ? widest_float_panel(traits) : best_width);
+                         is_float ? std::max(widest_float_panel(traits), best_width) : best_width);
   panels_in_group = static_cast<int>(widths.size());
   for (int32_t group = 0; group < groups; ++group) {
     int32_t channel = group * group_channels;

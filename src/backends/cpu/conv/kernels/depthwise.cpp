@@ -237,7 +237,7 @@ TWITE_INLINE RowKernels choose_kernels(const Geometry& shape) {
   const Axis& x = shape.x;
   if (shape.channels < kLanes) return {Tile<1, 1, 8, 1, true>::run};
   // Pixels share no input in a filter of one column, and many at once crowd the same cache sets.
-  if (kIsa == Isa::kAvx512 && x.taps == 1) return {Tile<1, 1, 2>::run};
+  if (kIsOnX86 && kLanes >= 8 && x.taps == 1) return {Tile<1, 1, 2>::run};
   if (x.dilation == 1 || x.stride == 1) {
     if (x.taps == 3 && x.stride == 1) return choose_tiles<3, 1>(shape);
     if (x.taps == 3 && x.stride == 2) return choose_tiles<3, 2>(shape);

@@ -101,6 +101,8 @@ struct MatrixJob {
 template <Isa I>
 void multiply_floats(const MatrixJob& job);
 
+inline constexpr int kWidestUnpackedTile = 4;  // In vectors of channels.
+
 // The weights are as a file has them, one channel after another, and panels only divide the work.
 template <Isa I>
 void multiply_unpacked(const MatrixJob& job);

@@ -7,25 +7,39 @@ namespace {
 
 // A tile takes the same lane of up to this many vectors of channels. Those are a whole number of
 // vectors apart in memory, so that one first step aligns them all, wherever the file put them.
-constexpr int kWidest = 4;
+constexpr int kWidest = kWidestUnpackedTile;
 constexpr int kTileRows = kTraits.registers / 8;
 
 // Adds the products of `length` elements, from `offset` in the rows.
 template <int Rows, int Width>
 TWITE_INLINE void add_piece(Floats (&sums)[Rows][Width], const float* const (&rows)[Rows],
                             ptrdiff_t offset, const float* const (&channels)[Width], int length) {
-  const auto step = [&](ptrdiff_t k, int64_t lanes) TWITE_INLINE_LAMBDA {
+  using Tile = Floats[Rows][Width];
+  const auto step = [&](Tile& to, ptrdiff_t k, int64_t lanes) TWITE_INLINE_LAMBDA {
     Floats weights[Width];
     TWITE_UNROLL for (int n = 0; n < Width; ++n) weights[n] = load_up_to(channels[n] + k, lanes);
     for_tile<Rows, Width>(TWITE_TILE_STAGE {
-      sums[m][n] = multiply_add(load_up_to(rows[m] + offset + k, lanes), weights[n], sums[m][n]);
+      to[m][n] = multiply_add(load_up_to(rows[m] + offset + k, lanes), weights[n], to[m][n]);
     });
   };
   const auto to_boundary = static_cast<int>(-bit_cast<uintptr_t>(channels[0]) / 4 % kLanes);
   ptrdiff_t k = lesser(to_boundary, length);
-  if (k > 0) step(0, k % kLanes);
-  for (; k + kLanes <= length; k += kLanes) step(k, kLanes);
-  if (k < length) step(k, (length - k) % kLanes);
+  if (k > 0) step(sums, 0, k % kLanes);
+  // One or two sums would each wait for the product before.
+  if constexpr (Rows * Width <= 2) {
+    constexpr int kChains = 4;
+    Tile chains[kChains] = {};
+    for (; k + kChains * kLanes <= length; k += kChains * kLanes) {
+      for_tile<kChains, 1>([&](int chain, int /*only*/) TWITE_INLINE_LAMBDA {
+        step(chains[chain], k + chain * kLanes, kLanes);
+      });
+    }
+    for_tile<Rows, Width>(TWITE_TILE_STAGE {
+      sums[m][n] += (chains[0][m][n] + chains[1][m][n]) + (chains[2][m][n] + chains[3][m][n]);
+    });
+  }
+  for (; k + kLanes <= length; k += kLanes) step(sums, k, kLanes);
+  if (k < length) step(sums, k, (length - k) % kLanes);
 }
 
 // Channels `channel` to `end` - 1, or as many as the tiles span, for the rows from `first` on.
