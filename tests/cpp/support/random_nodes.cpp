@@ -225,9 +225,13 @@ TensorId add_pad(GraphBuilder& builder, OpCode code, const Kind& kind) {
                           ? 0
                           : random.between(0, std::min(shape[i / 2] - mirror.skipped_edge(), 3)));
   }
-  return builder.node_with(
-      code, {builder.input(kind, shape), builder.integers(margins, {shape.rank(), 2})}, kind,
-      mirror);
+  // A wide margin is filled in another way.
+  if (code != OpCode::kMirrorPad && random.one_in(4)) margins.back() = random.between(30, 140);
+  std::vector<TensorId> inputs = {builder.input(kind, shape),
+                                  builder.integers(margins, {shape.rank(), 2})};
+  if (code == OpCode::kPadV2)
+    inputs.push_back(random.one_in(2) ? builder.input(kind, {}) : builder.constant(kind, {}));
+  return builder.node_with(code, inputs, kind, mirror);
 }
 
 TensorId add_resize(GraphBuilder& builder, OpCode code, const Kind& kind) {
@@ -408,6 +412,7 @@ TensorId add_random_node(GraphBuilder& builder, OpCode code, DataType type) {
     case kPack:
       return add_join(builder, code, kind);
     case kPad:
+    case kPadV2:
     case kMirrorPad:
       return add_pad(builder, code, kind);
     case kReshape:
