@@ -87,6 +87,7 @@ CopyPlan::CopyPlan(Isa isa, const StridedCopy& copy, int64_t element_bytes)
   blocks_ = parts_;
   for (int i = 0; i < outer_count_; ++i) blocks_ *= outer_[i].count;
   const int64_t bytes = copy.count() * element_bytes;
+  is_uncached_ = bytes > 8 << 20;
   cycles_ = cycles_to_move(bytes, bytes / std::max<int64_t>(unit_bytes_, 64) / 4);
 }
 
@@ -132,6 +133,8 @@ void CopyPlan::choose_transposition(int dense_in_target, int dense_in_source) {
   } else if (rows.count * unit >= 16 && std::any_of(outer_, outer_ + outer_count_, is_of_pixels)) {
     kernel_ = Kernel::kPixels;
     channels_ = columns;
+  } else if (unit <= 2 && std::min(rows.count, columns.count) * unit >= 8) {
+    kernel_ = Kernel::kSmallSquares;
   } else {
     across_ = {};
     return;
@@ -272,10 +275,13 @@ void CopyPlan::move_block(const std::byte* source, std::byte* target, int64_t co
       return;
     case Kernel::kLines:
       return lines_(target, along.target_stride, source, across.source_stride, across.count, count,
-                    0);
+                    0, is_uncached_);
     case Kernel::kTransposition:
       return transpose_units({target, along.target_stride}, {source, across.source_stride},
                              across.count, count);
+    case Kernel::kSmallSquares:
+      return transpose_small({target, along.target_stride}, {source, across.source_stride},
+                             across.count, count, static_cast<int>(unit_bytes_));
     case Kernel::kUnweaving:
       return transpose_units({target, across.target_stride}, {source, along.source_stride}, count,
                              across.count);

@@ -24,6 +24,7 @@ class CopyPlan {
     kWeave,
     kReversal,
     kTransposition,
+    kSmallSquares,
     kUnweaving,
     kLines,
     kPixels
@@ -47,6 +48,7 @@ class CopyPlan {
   int64_t unit_bytes_;  // What is consecutive on both sides.
   int64_t parts_ = 1;   // Of `along_`.
   int64_t blocks_ = 0;
+  bool is_uncached_ = false;
   double cycles_ = 0;
   Kernel kernel_ = Kernel::kPieces;
   LineTransposition lines_ = nullptr;

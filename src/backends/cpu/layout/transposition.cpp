@@ -10,11 +10,11 @@
 namespace twite::internal::cpu {
 namespace {
 
-template <class Unit>
+template <class Unit, int VectorBytes = 16>
 struct Transposer {
   static constexpr int64_t kBytes = sizeof(Unit);
-  static constexpr int kSide = 16 / kBytes;
-  using Vector [[gnu::vector_size(16)]] = Unit;
+  static constexpr int kSide = VectorBytes / kBytes;
+  using Vector [[gnu::vector_size(VectorBytes)]] = Unit;
 
   template <int First, int... Lane>
   static Vector interleave(Vector a, Vector b, std::integer_sequence<int, Lane...> /*lanes*/) {
@@ -40,13 +40,15 @@ struct Transposer {
     Vector rows[kSide];
 #pragma GCC unroll 16
     for (int i = 0; i < kSide; ++i) {
-      std::memcpy(&rows[i], source.data + (row + i) * source.stride + column * sizeof(Unit), 16);
+      std::memcpy(&rows[i], source.data + (row + i) * source.stride + column * sizeof(Unit),
+                  VectorBytes);
     }
     shuffle<kSide>(rows);
 #pragma GCC unroll 16
     for (int i = 0; i < kSide; ++i) {
       const Vector flipped = rows[i] ^ flip;
-      std::memcpy(target.data + (column + i) * target.stride + row * sizeof(Unit), &flipped, 16);
+      std::memcpy(target.data + (column + i) * target.stride + row * sizeof(Unit), &flipped,
+                  VectorBytes);
     }
   }
 
@@ -125,6 +127,18 @@ struct Transposer {
   }
 };
 
+// The last square each way overlaps the one before.
+template <class Unit>
+void transpose_small_squares(TargetRows target, SourceRows source, int64_t rows, int64_t columns) {
+  using Small = Transposer<Unit, 8>;
+  for (int64_t row = 0; row < rows; row += Small::kSide) {
+    for (int64_t column = 0; column < columns; column += Small::kSide) {
+      Small::square(target, source, std::min(row, rows - Small::kSide),
+                    std::min(column, columns - Small::kSide), 0);
+    }
+  }
+}
+
 }  // namespace
 
 void transpose(TargetRows target, SourceRows source, int64_t rows, int64_t columns, int unit_bytes,
@@ -140,6 +154,12 @@ void transpose_groups(TargetRows target, SourceRows source, int64_t rows, int64_
   if (unit_bytes == 8)
     return Transposer<uint64_t>::run(target, source, rows, columns, flip * 0x0101010101010101U);
   Transposer<uint32_t>::run(target, source, rows, columns, flip * 0x01010101U);
+}
+
+void transpose_small(TargetRows target, SourceRows source, int64_t rows, int64_t columns,
+                     int unit_bytes) {
+  (unit_bytes == 1 ? transpose_small_squares<uint8_t>
+                   : transpose_small_squares<uint16_t>)(target, source, rows, columns);
 }
 
 void transpose_halves(TargetRows target, SourceRows source, int64_t rows, int64_t columns) {

@@ -26,6 +26,10 @@ void transpose(TargetRows target, SourceRows source, int64_t rows, int64_t colum
 void transpose_groups(TargetRows target, SourceRows source, int64_t rows, int64_t columns,
                       int unit_bytes, uint8_t flip);
 
+// The same for units of 1 or 2 bytes, with at least 8 bytes of them each way.
+void transpose_small(TargetRows target, SourceRows source, int64_t rows, int64_t columns,
+                     int unit_bytes);
+
 // The same from float16, which must be aligned, to float32.
 void transpose_halves(TargetRows target, SourceRows source, int64_t rows, int64_t columns);
 

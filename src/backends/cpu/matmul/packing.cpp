@@ -63,7 +63,8 @@ void for_columns(const MatrixLayout& layout, const Panel& panel, const Visit& vi
 void transpose_for(const MatrixLayout& layout, TargetRows target, SourceRows source, int64_t rows,
                    int64_t columns, int unit_bytes, uint8_t flip = 0) {
   if (const auto lines = line_transposition(layout.lanes, unit_bytes, std::min(rows, columns)))
-    return lines(target.data, target.stride, source.data, source.stride, rows, columns, flip);
+    return lines(target.data, target.stride, source.data, source.stride, rows, columns, flip,
+                 /*is_uncached=*/true);
   if constexpr (kHasFloats || traits_of(kLeastIsa).matrix_depth < 4) {
     if (unit_bytes < 4) return transpose(target, source, rows, columns, unit_bytes, flip);
   }

@@ -39,11 +39,12 @@ using namespace TWITE_ISA;
 
 template <Isa I>
 void transpose_by_lines(std::byte* target, int64_t target_stride, const std::byte* source,
-                        int64_t source_stride, int64_t rows, int64_t columns, uint8_t flip) {
+                        int64_t source_stride, int64_t rows, int64_t columns, uint8_t flip,
+                        bool is_uncached) {
   const Ints flips = splat(static_cast<int32_t>(flip * 0x01010101U));
   // A band of rows fills whole cache lines of the target. The last square each way overlaps the one
   // before.
-  const int64_t band = crowds_cache_sets(target_stride) ? 128 : 16;
+  const int64_t band = crowds_cache_sets(target_stride) ? 128 : is_uncached ? 16 : 64;
   for (int64_t top = 0, end = 0; top < rows; top = end) {
     end = rows - top < band + 16 ? rows : top + band;
     uintptr_t ahead = bit_cast<uintptr_t>(source) + end * source_stride;
@@ -54,7 +55,7 @@ void transpose_by_lines(std::byte* target, int64_t target_stride, const std::byt
         Ints square[kLanes];
         TWITE_UNROLL for (int i = 0; i < kLanes; ++i, ahead += sizeof(Ints)) {
           square[i] = read<Ints>(source + (row + i) * source_stride + 4 * column) ^ flips;
-          if (i * sizeof(Ints) % 64 == 0) prefetch(ahead);
+          if (i * sizeof(Ints) % 64 == 0 && is_uncached) prefetch(ahead);
         }
         transpose_square(square);
         TWITE_UNROLL for (int i = 0; i < kLanes; ++i) {
@@ -107,7 +108,7 @@ template void transpose_bytes_by_lines<kIsa>(std::byte*, int64_t, const std::byt
                                              int64_t, int64_t);
 #endif
 template void transpose_by_lines<kIsa>(std::byte*, int64_t, const std::byte*, int64_t, int64_t,
-                                       int64_t, uint8_t);
+                                       int64_t, uint8_t, bool);
 
 }  // namespace twite::internal::cpu
 

@@ -14,10 +14,11 @@ namespace twite::internal::cpu {
 
 // Only for AVX2 and AVX-512: packing waits on memory, and whole cache lines keep
 // more of it in flight. As transpose() for units of 4 bytes, with at least a vector of rows and of
-// columns.
+// columns. A source that is uncached is fetched ahead, which would slow any other.
 template <Isa I>
 void transpose_by_lines(std::byte* target, int64_t target_stride, const std::byte* source,
-                        int64_t source_stride, int64_t rows, int64_t columns, uint8_t flip);
+                        int64_t source_stride, int64_t rows, int64_t columns, uint8_t flip,
+                        bool is_uncached);
 
 // The same for single bytes, with at least 64 rows and 16 columns. AVX-512 takes that of AVX2.
 template <Isa I>
