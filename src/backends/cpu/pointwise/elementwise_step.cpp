@@ -35,7 +35,7 @@ TaskResult ElementwiseStep::plan(const PlanContext& context) const {
   if (kHasFloats && is_pair_of_floats()) {
     const RowWalk walk(context, isa_, inputs[0], inputs[1], outputs[0]);
     const bool is_quick = isa_ >= Isa::kAvx2 && isa_ <= Isa::kAvx512;  // At starting a row.
-    if (is_quick ? walk.has_long_blocks() : walk.has_long_rows())
+    if (is_quick ? walk.has_long_blocks(kMostLanes) : walk.has_long_rows())
       return walk.plan(context, 0.5, links[0].on_rows);
   }
   std::vector<Source> sources;

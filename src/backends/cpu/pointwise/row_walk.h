@@ -22,8 +22,8 @@ class RowWalk {
 
   // The same for a kernel that starts a row quickly. That beats gathering an operand anew for each
   // strip, if each block has many rows.
-  bool has_long_blocks() const {
-    return has_long_rows() || (is_gathered_ && row_ >= kMostLanes && block_ >= kLongBlock);
+  bool has_long_blocks(int64_t shortest_row) const {
+    return has_long_rows() || (is_gathered_ && row_ >= shortest_row && block_ >= kLongBlock);
   }
 
   // Whether an operand has one value for each row.

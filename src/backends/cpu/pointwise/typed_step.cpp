@@ -50,7 +50,7 @@ class TypedStep::Run final : public Task {
   };
 
   bool run_part(std::span<Value> values, int64_t first, int64_t end, std::byte* scratch) const {
-    if (step_.stages.size() > 1 || !walk_.has_long_rows())
+    if (step_.stages.size() > 1 || !walk_.has_long_blocks(kTypedBlock))
       return run_strips(values, first, end, scratch);
     bool has_results = true;
     while (first < end) {

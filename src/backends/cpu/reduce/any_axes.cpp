@@ -59,11 +59,18 @@ void finish_totals(const NodeView& node, const std::byte* bytes, int64_t count, 
   }
 }
 
+// Extremes keep the input's type.
+template <class T, Fold F>
+auto total_rows_of(Isa isa) {
+  if constexpr (F >= Fold::kMaximum) return TWITE_KERNEL(isa, fold_rows, T, F);
+  if constexpr (F < Fold::kMaximum) return TWITE_KERNEL(isa, fold_total_rows, T, F);
+}
+
 template <class T, Fold F>
 Folding folding_of(Isa isa) {
   return {TWITE_KERNEL(isa, fold_columns, T, F),
           TWITE_KERNEL(isa, fold_rows, T, F),
-          TWITE_KERNEL(isa, fold_total_rows, T, F),
+          total_rows_of<T, F>(isa),
           start_totals<T, F>,
           finish_totals<T, F>,
           sizeof(TotalOf<T, F>)};
@@ -137,7 +144,11 @@ class AnyAxesStep final : public Step {
       return (axes[1].target_stride == 0 ? folding_.rows : folding_.columns)(
           {totals.data, input.data, axes[0].count, axes[1].count, axes[0].source_stride, end});
     }
-    if (axes.size() == 3 && axes[2].target_stride == 0 && axes[2].count <= 128 && axes[0].count > 8)
+    // Totals that are wider than the input are joined one by one.
+    const int64_t longest =
+        totals.width == input.width ? 128 : std::clamp<int64_t>(2 * axes[0].count, 32, 128);
+    if (axes.size() == 3 && axes[2].target_stride == 0 && axes[2].count <= longest &&
+        axes[0].count > 8)
       return fold_short_rows(axes, input, totals, end);
     for (int64_t i = 0; i < axes[0].count; ++i) {
       fold(axes.subspan(1), input.from(i * axes[0].source_stride),
@@ -156,7 +167,8 @@ class AnyAxesStep final : public Step {
       folding_.start(held, rows * length, /*is_finite=*/false);
       folding_.columns({held, input.from(first * length).data, axes[0].count, rows * length,
                         axes[0].source_stride, end});
-      folding_.total_rows({totals.from(first).data, held, rows, length});
+      folding_.total_rows({totals.from(first).data, held, rows, length, length,
+                           held + rows * length * totals.width});
     }
   }
 

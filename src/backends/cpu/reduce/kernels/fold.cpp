@@ -336,16 +336,18 @@ void scan_columns(const ScanJob& job) {
 
 #define TWITE_FOLD(T, F)                                        \
   template void fold_columns<kIsa, T, Fold::F>(const FoldJob&); \
-  template void fold_rows<kIsa, T, Fold::F>(const FoldJob&);    \
-  template void fold_total_rows<kIsa, T, Fold::F>(const FoldJob&);
-#define TWITE_FOLDS_OF(T) TWITE_FOLD(T, kSum) TWITE_FOLD(T, kMaximum) TWITE_FOLD(T, kMinimum)
+  template void fold_rows<kIsa, T, Fold::F>(const FoldJob&);
+#define TWITE_FOLD_INTO_TOTALS(T, F) \
+  TWITE_FOLD(T, F) template void fold_total_rows<kIsa, T, Fold::F>(const FoldJob&);
+#define TWITE_FOLDS_OF(T) \
+  TWITE_FOLD_INTO_TOTALS(T, kSum) TWITE_FOLD(T, kMaximum) TWITE_FOLD(T, kMinimum)
 TWITE_FOLDS_OF(float)
 TWITE_FOLDS_OF(int8_t)
 TWITE_FOLDS_OF(uint8_t)
 TWITE_FOLDS_OF(int16_t)
 TWITE_FOLDS_OF(int32_t)
-TWITE_FOLD(float, kProduct)
-TWITE_FOLD(int32_t, kProduct)
+TWITE_FOLD_INTO_TOTALS(float, kProduct)
+TWITE_FOLD_INTO_TOTALS(int32_t, kProduct)
 template void scan_columns<kIsa, float>(const ScanJob&);
 template void scan_columns<kIsa, uint32_t>(const ScanJob&);
 

@@ -182,20 +182,28 @@ void reduce_rows(void* output, const void* input, int64_t count, int64_t length,
   for (int64_t first = 0; first < count; first += kLanes) {
     const int64_t lanes = lesser<int64_t>(count - first, kLanes);
     Vector results = Reduce::identity();
-    if (vectors > 0) {
+    // AVX-512 loads part of a vector as quickly as a whole one.
+    const bool loads_parts = kLanes == 16 && length >= 6;
+    if (vectors > 0 || loads_parts) {
       Vector parts[kLanes];
       TWITE_KEEP_ROLLED for (int64_t lane = 0; lane < kLanes; ++lane) {
         parts[lane] = results;
         if (lane >= lanes) continue;
-        // The last vector is moved back to end with the row.
         const T* const own = row + lane * length;
+        if (loads_parts && vectors == 0) {
+          parts[lane] = lane_numbers() < static_cast<int32_t>(length)
+                            ? load_first(own, static_cast<int>(length))
+                            : results;
+          continue;
+        }
+        // The last vector is moved back to end with the row.
         const Vector rest = is_new != 0 ? load(own + length - kLanes) : results;
         parts[lane] = Reduce::combine(Reduce::over_row(own, vectors), rest);
       }
       results = fold_each(parts, Reduce::combine);
     }
-    // Rows that are shorter than a vector are gathered across.
-    for (int64_t k = 0; vectors == 0 && k < length; ++k) {
+    // Other short rows are gathered across.
+    for (int64_t k = 0; vectors == 0 && !loads_parts && k < length; ++k) {
       Vector values = {};
       TWITE_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
         values[lane] = row[lesser<int64_t>(lane, lanes - 1) * length + k];
