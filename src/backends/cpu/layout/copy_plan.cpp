@@ -152,6 +152,11 @@ void CopyPlan::transpose_units(TargetRows target, SourceRows source, int64_t row
     return transpose_bytes_by_lines<Isa::kAvx2>(target.data, target.stride, source.data,
                                                 source.stride, rows, columns);
   }
+  const auto [shorter, longer] = std::minmax(rows, columns);
+  if (isa_ != Isa::kPortable && unit_bytes_ == 4 && shorter >= 4 && shorter < 8 && longer >= 8) {
+    return transpose_thin<Isa::kAvx2>(target.data, target.stride, source.data, source.stride, rows,
+                                      columns);
+  }
 #endif
   transpose(target, source, rows, columns, static_cast<int>(unit_bytes_));
 }

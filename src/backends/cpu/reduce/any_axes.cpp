@@ -53,7 +53,14 @@ void finish_totals(const NodeView& node, const std::byte* bytes, int64_t count, 
   } else if (F == Fold::kSum && divisor != 1) {
     for (int64_t i = 0; i < count; ++i) output[i] = static_cast<T>(totals[i] / divisor);
   } else if (sizeof(T) == 1 && node.output().type() == DataType::kBool) {
-    for (int64_t i = 0; i < count; ++i) output[i] = totals[i] != 0;
+    // Compilers take a block of a fixed length as a vector.
+    constexpr int64_t kBlock = 16;
+    int64_t i = 0;
+    for (T block[kBlock]; i + kBlock <= count; i += kBlock) {
+      for (int64_t n = 0; n < kBlock; ++n) block[n] = totals[i + n] != 0;
+      std::copy_n(block, kBlock, output + i);
+    }
+    for (; i < count; ++i) output[i] = totals[i] != 0;
   } else {
     std::copy_n(totals, count, output);
   }

@@ -104,6 +104,42 @@ void transpose_bytes_by_lines(std::byte* target, int64_t target_stride, const st
 }
 
 #if !defined(__AVX512F__)
+
+// The short side is taken as its first four units and its last four, which overlap.
+template <Isa I>
+void transpose_thin(std::byte* target, int64_t target_stride, const std::byte* source,
+                    int64_t source_stride, int64_t rows, int64_t columns) {
+  const int64_t late = lesser(rows, columns) - 4;
+  const int64_t length = greater(rows, columns);
+  for (int64_t next = 0; next < length; next += kLanes) {
+    const int64_t at = lesser(next, length - kLanes);
+    Ints square[kLanes];
+    if (columns < rows) {
+      TWITE_UNROLL for (int i = 0; i < kLanes; ++i) {
+        const std::byte* const row = source + (at + i) * source_stride;
+        square[i] =
+            bit_cast<Ints>(_mm256_set_m128i(read<__m128i>(row + 4 * late), read<__m128i>(row)));
+      }
+      transpose_square(square);
+      TWITE_UNROLL for (int i = 0; i < kLanes; ++i) {
+        write(target + (i % 4 + i / 4 * late) * target_stride + 4 * at, square[i]);
+      }
+      continue;
+    }
+    TWITE_UNROLL for (int i = 0; i < kLanes; ++i) {
+      square[i] = read<Ints>(source + (i % 4 + i / 4 * late) * source_stride + 4 * at);
+    }
+    transpose_square(square);
+    TWITE_UNROLL for (int i = 0; i < kLanes; ++i) {
+      std::byte* const row = target + (at + i) * target_stride;
+      write(row, __builtin_shufflevector(square[i], square[i], 0, 1, 2, 3));
+      write(row + 4 * late, __builtin_shufflevector(square[i], square[i], 4, 5, 6, 7));
+    }
+  }
+}
+
+template void transpose_thin<kIsa>(std::byte*, int64_t, const std::byte*, int64_t, int64_t,
+                                   int64_t);
 template void transpose_bytes_by_lines<kIsa>(std::byte*, int64_t, const std::byte*, int64_t,
                                              int64_t, int64_t);
 #endif

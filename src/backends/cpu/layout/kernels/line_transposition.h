@@ -25,6 +25,11 @@ template <Isa I>
 void transpose_bytes_by_lines(std::byte* target, int64_t target_stride, const std::byte* source,
                               int64_t source_stride, int64_t rows, int64_t columns);
 
+// The same for units of 4 bytes, with from 4 to 7 of them one way and at least 8 the other.
+template <Isa I>
+void transpose_thin(std::byte* target, int64_t target_stride, const std::byte* source,
+                    int64_t source_stride, int64_t rows, int64_t columns);
+
 using LineTransposition = decltype(&transpose_by_lines<kLeastIsa>);
 
 // Null for a set that has none, or for a smaller matrix.
