@@ -34,8 +34,8 @@ TaskResult ElementwiseStep::plan(const PlanContext& context) const {
   }
   if (kHasFloats && is_pair_of_floats()) {
     const RowWalk walk(context, isa_, inputs[0], inputs[1], outputs[0]);
-    const bool is_quick = isa_ >= Isa::kAvx2 && isa_ <= Isa::kAvx512;  // At starting a row.
-    if (is_quick ? walk.has_long_blocks(kMostLanes) : walk.has_long_rows())
+    constexpr int64_t kShortestRow = 16;  // For x86's kernels, which start a row quickly.
+    if (kIsOnX86 ? walk.has_long_blocks(kShortestRow) : walk.has_long_rows())
       return walk.plan(context, 0.5, links[0].on_rows);
   }
   std::vector<Source> sources;
