@@ -36,6 +36,17 @@ void start_totals(std::byte* totals, int64_t count, bool is_finite) {
                 {totals, sizeof identity}, count);
 }
 
+// Compilers take a block of a fixed length as a vector.
+[[gnu::noinline]] void write_truths(uint8_t* __restrict truths, const uint8_t* __restrict totals,
+                                    int64_t count) {
+  constexpr int64_t kBlock = 16;
+  int64_t i = 0;
+  for (; i + kBlock <= count; i += kBlock) {
+    for (int64_t n = 0; n < kBlock; ++n) truths[i + n] = totals[i + n] != 0;
+  }
+  for (; i < count; ++i) truths[i] = totals[i] != 0;
+}
+
 template <class T, Fold F>
 void finish_totals(const NodeView& node, const std::byte* bytes, int64_t count, int64_t terms) {
   const auto* const totals = reinterpret_cast<const TotalOf<T, F>*>(bytes);
@@ -52,15 +63,8 @@ void finish_totals(const NodeView& node, const std::byte* bytes, int64_t count, 
     }
   } else if (F == Fold::kSum && divisor != 1) {
     for (int64_t i = 0; i < count; ++i) output[i] = static_cast<T>(totals[i] / divisor);
-  } else if (sizeof(T) == 1 && node.output().type() == DataType::kBool) {
-    // Compilers take a block of a fixed length as a vector.
-    constexpr int64_t kBlock = 16;
-    int64_t i = 0;
-    for (T block[kBlock]; i + kBlock <= count; i += kBlock) {
-      for (int64_t n = 0; n < kBlock; ++n) block[n] = totals[i + n] != 0;
-      std::copy_n(block, kBlock, output + i);
-    }
-    for (; i < count; ++i) output[i] = totals[i] != 0;
+  } else if (std::is_same_v<T, uint8_t> && node.output().type() == DataType::kBool) {
+    write_truths(data_of<uint8_t>(node.output()), reinterpret_cast<const uint8_t*>(bytes), count);
   } else {
     std::copy_n(totals, count, output);
   }

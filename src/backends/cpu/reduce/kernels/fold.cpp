@@ -216,7 +216,8 @@ TWITE_INLINE void scan_rows(ScanJob& job) {
     for (int i = 0; job.is_exclusive && i < kTogether; ++i) output[i * job.rows] = 0;
     int64_t left = job.rows - job.is_exclusive;
     int64_t at = 0;
-    for (; job.stride == 1 && left >= kTogether; left -= kTogether, at += kTogether) {
+    // On x86, moving single lanes costs more than turning a square twice.
+    for (; kIsOnX86 && job.stride == 1 && left >= kTogether; left -= kTogether, at += kTogether) {
       Column square[kTogether];
       TWITE_UNROLL for (int i = 0; i < kTogether; ++i) {
         square[i] = read<Column>(input + i * job.rows + at);
