@@ -27,20 +27,22 @@ TEST(Bfloat16, RoundsBothOperandsAndKeepsSumsInFloat32) {
   if (!cpu_features().has(CpuFeature::kAvx512Bf16) && !may_use_amx())
     GTEST_SKIP() << "this processor has no bfloat16 products";
   const auto backend = cpu::make_backend_for(cpu::Isa::kAvx512, {Precision::kBfloat16});
-  for (int seed = 0; seed < 45; ++seed) {
+  for (int seed = 0; seed < 55; ++seed) {
     SCOPED_TRACE(concat({"seed ", seed}));
     GraphBuilder builder(seed);
     Random& random = builder.random;
-    const Shape image = {1 + seed / 30, seed < 30 ? 1 : random.between(1, 7),
-                         std::array{1, 3, 23}[seed % 3] + (seed >= 15 && seed < 30 ? 16 : 0),
+    // The first seeds take each height of tile at each width.
+    const bool is_listed = seed < 20;
+    const Shape image = {1 + seed / 40, seed < 40 ? 1 : random.between(1, 7),
+                         std::array{1, 2, 3, 23}[seed % 4] + (seed / 20 == 1 ? 16 : 0),
                          2 * random.between(1, 40)};
-    const Shape filter = {seed < 15 ? 16 + seed / 3 * 16 : random.between(16, 90),
+    const Shape filter = {is_listed ? 16 + seed / 4 * 16 : random.between(16, 90),
                           random.between(1, 2), random.between(1, 3), image[3]};
     const TensorId input = builder.input({}, image);
     const TensorId weights = builder.constant({.least = -0.1F, .most = 0.1F}, filter);
-    builder.output(builder.node_with(OpCode::kConv2D,
-                                     {input, weights, builder.constant({}, {filter[0]})}, {},
-                                     ConvAttributes{Padding::kSame, {random.between(1, 2)}, {1}}));
+    builder.output(builder.node_with(
+        OpCode::kConv2D, {input, weights, builder.constant({}, {filter[0]})}, {},
+        ConvAttributes{Padding::kSame, {is_listed ? 1 : random.between(1, 2)}, {1}}));
     const auto session = open_session(builder, {{backend}, 1 + seed % 3});
     ASSERT_TRUE(session.ok()) << session.status().message();
     const auto got = run(**session, builder.feeds);

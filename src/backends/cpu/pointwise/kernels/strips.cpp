@@ -62,29 +62,7 @@ TWITE_INLINE Floats compute(Floats a, Floats b, Parameters parameters) {
   if constexpr (F == kNegate) return -a;
 }
 
-// Gives a row's vectors in turn. A uniform one is read from `held`, over and over.
-class RowReader {
- public:
-  TWITE_INLINE RowReader(const OperandRows& source, int64_t row, float* held)
-      : from_(static_cast<const float*>(source.data) + row * source.row_step),
-        step_(source.is_uniform ? 0 : kLanes) {
-    if (!source.is_uniform) return;
-    store(held, splat(*from_));
-    from_ = held;
-  }
-
-  TWITE_INLINE Floats next(int lanes) {
-    const Floats values = load_up_to(from_, lanes);
-    from_ += step_;
-    return values;
-  }
-
- private:
-  const float* from_;
-  ptrdiff_t step_;
-};
-
-// For rows of at least a vector. The last is moved back to end with its row, and is computed first,
+// The last vector is moved back to end with its row, and is computed first,
 // since the output may be an operand's memory.
 template <Function F, bool IsAUniform, bool IsBUniform>
 TWITE_INLINE void compute_rows(const RowBlock& block) {
@@ -149,23 +127,22 @@ void apply(float* output, const float* a, const float* b, int64_t count, Paramet
 template <Isa I, Function F>
 void apply_to_rows(const RowBlock& block) {
   const RowBlock given = block;  // Stores cannot change a copy.
-  if (kIsOnX86 && given.count >= kLanes) {
-    if (given.sources[0].is_uniform) {
-      if (!given.sources[1].is_uniform) return compute_rows<F, true, false>(given);
-    } else {
-      return given.sources[1].is_uniform ? compute_rows<F, false, true>(given)
-                                         : compute_rows<F, false, false>(given);
+  const bool is_a_uniform = given.sources[0].is_uniform;
+  const bool is_b_uniform = given.sources[1].is_uniform;
+  if (given.count >= kLanes) {
+    // PRELU's input is never broadcast.
+    if constexpr (F != Function::kLeak) {
+      if (is_a_uniform) return compute_rows<F, true, false>(given);
     }
+    return is_b_uniform ? compute_rows<F, false, true>(given)
+                        : compute_rows<F, false, false>(given);
   }
-  auto* output = static_cast<float*>(given.output);
-  for (int64_t row = 0; row < given.rows; ++row, output += given.count) {
-    float held[2][kLanes];
-    RowReader a(given.sources[0], row, held[0]);
-    RowReader b(given.sources[1], row, held[1]);
-    for_vectors(
-        given.count, TWITE_VECTOR_STEP {
-          store_up_to(output + i, compute<F>(a.next(lanes), b.next(lanes), {}), lanes);
-        });
+  // Only the part of a row that ends or begins a thread's share is so short.
+  const auto* const a = static_cast<const float*>(given.sources[0].data);
+  const auto* const b = static_cast<const float*>(given.sources[1].data);
+  TWITE_KEEP_ROLLED for (int64_t i = 0; i < given.count; ++i) {
+    static_cast<float*>(given.output)[i] =
+        compute<F>(splat(a[is_a_uniform ? 0 : i]), splat(b[is_b_uniform ? 0 : i]), {})[0];
   }
 }
 
