@@ -58,7 +58,8 @@ size_t end_of(const Block& block) {
 
 // Unlike std::sort, this adds no code to a cut build.
 void sort(std::vector<Block*>& blocks, int (*compare)(const void*, const void*)) {
-  if (!blocks.empty()) std::qsort(blocks.data(), blocks.size(), sizeof(Block*), compare);
+  if (blocks.empty()) return;
+  std::qsort(static_cast<void*>(blocks.data()), blocks.size(), sizeof(Block*), compare);
 }
 
 const Block& block_at(const void* element) { return **static_cast<const Block* const*>(element); }
