@@ -1,9 +1,12 @@
 // Shapes that have a path of their own through a kernel, and that random nodes seldom have.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
+#include <vector>
 
+#include "backends/cpu/reduce/kernels/search.h"
 #include "ops/neural/fully_connected.h"
 #include "support/random_nodes.h"
 #include "support/variants.h"
@@ -65,6 +68,18 @@ TEST(AwkwardShapes, ShortRowsAreBroadcastInPlace) {
       expect_as_reference(builder, 0);
     }
   }
+}
+
+// A detector's threads each fill a part of one array.
+TEST(AwkwardShapes, ASearchOfRowsWritesOnlyTheirKeys) {
+  constexpr int kLength = 9;
+  const std::vector<int32_t> values(3 * kLength, 5);
+  std::vector<int32_t> keys(32, -1);
+  std::vector<int32_t> wanted = keys;
+  std::fill_n(wanted.begin(), 3, 5);
+  cpu::search_rows<cpu::kLeastIsa, int32_t>(
+      {values.data(), 3 * kLength, 3, kLength, kLength, 0, keys.data()});
+  EXPECT_EQ(keys, wanted);
 }
 
 TEST(AwkwardShapes, ThinMatricesAreTransposed) {

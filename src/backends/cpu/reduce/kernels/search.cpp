@@ -27,6 +27,12 @@ TWITE_INLINE Ints load_keys(const SearchJob& job, int64_t first) {
   }
 }
 
+// What follows them may be another thread's.
+TWITE_INLINE void write_lanes(int32_t* to, Ints lanes, int64_t count) {
+  if (count == kLanes) return write(to, lanes);
+  __builtin_memcpy(to, &lanes, count * sizeof(int32_t));
+}
+
 struct Best {
   TWITE_INLINE void take(Ints other_keys, Ints other_places) {
     places = other_keys > keys ? other_places : places;
@@ -124,12 +130,12 @@ void search_rows(const SearchJob& given) {
       keys[n] = best.keys;
       places[n] = best.places;
     }
-    write(job.keys + line, fold_each(keys, larger));
+    write_lanes(job.keys + line, fold_each(keys, larger), lines);
     if (job.places == nullptr) continue;
     TWITE_KEEP_ROLLED for (int64_t n = 0; n < lines; ++n) {
       places[n] = keys[n] == job.keys[line + n] ? places[n] : splat(INT32_MAX);
     }
-    write(job.places + line, fold_each(places, smaller));
+    write_lanes(job.places + line, fold_each(places, smaller), lines);
   }
 }
 

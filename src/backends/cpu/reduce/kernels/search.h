@@ -19,8 +19,8 @@ struct SearchJob {
   int64_t stride = 0;  // From one row to the next.
   int32_t flip = 0;    // Bits to invert in each element: for signed bytes, or to find the least.
 
-  // For each line, its largest key and, unless null, the first place that has it. Each may be
-  // written up to a vector past its end.
+  // For each line, its largest key and, unless null, the first place that has it. For columns,
+  // each may be written up to a vector past its end.
   int32_t* keys = nullptr;
   int32_t* places = nullptr;
 };
