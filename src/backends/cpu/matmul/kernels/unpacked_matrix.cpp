@@ -5,9 +5,8 @@
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
 
-// A tile takes the same lane of up to this many vectors of channels. Those are a whole number of
+// A tile takes the same lane of a few vectors of channels. Those are a whole number of
 // vectors apart in memory, so that one first step aligns them all, wherever the file put them.
-constexpr int kWidest = kWidestUnpackedTile;
 constexpr int kTileRows = kTraits.registers / 8;
 
 // Adds the products of `length` elements, from `offset` in the rows.
@@ -144,8 +143,9 @@ void multiply_unpacked(const MatrixJob& job) {
   if (kIsOnX86 && job.row_count == 1 && job.run_count == 1 && job.run_length % kLanes == 0 &&
       job.run_length <= 256)
     channel = multiply_short_row(job, channel, end);
-  for (; end - channel > kWidest / 2 * kLanes; channel += kWidest * kLanes) {
-    multiply_all_rows<kWidest>(job, channel, end);
+  for (; end - channel > kWidestUnpackedTile / 2 * kLanes;
+       channel += kWidestUnpackedTile * kLanes) {
+    multiply_all_rows<kWidestUnpackedTile>(job, channel, end);
   }
   for (; channel < end; channel += kLanes) multiply_all_rows<1>(job, channel, end);
 }

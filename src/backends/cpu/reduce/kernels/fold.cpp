@@ -1,5 +1,6 @@
 #include "backends/cpu/reduce/kernels/fold.h"
 
+#include "backends/cpu/reduce/kernels/chains.h"
 #include "backends/cpu/simd/functions.h"
 #include "backends/cpu/simd/shorts.h"
 
@@ -58,21 +59,8 @@ struct Folder {
     }
   }
 
-  // Four chains hide the latency of each.
   TWITE_INLINE static Vector chain(const T* from, int64_t count, int64_t stride) {
-    Vector whole = Vector{} + identity();
-    if (count >= 4) {
-      Vector parts[4] = {whole, whole, whole, whole};
-      for (; count >= 4; count -= 4) {
-        TWITE_UNROLL for (Vector& part : parts) {
-          part = join(part, fetch(from));
-          from += stride;
-        }
-      }
-      whole = join(join(parts[0], parts[1]), join(parts[2], parts[3]));
-    }
-    TWITE_KEEP_ROLLED for (; count > 0; --count, from += stride) whole = join(whole, fetch(from));
-    return whole;
+    return fold_in_chains(Vector{} + identity(), from, count, stride, fetch, join<Vector>);
   }
 
   // The same for four neighbouring vectors of columns, which read whole cache lines.

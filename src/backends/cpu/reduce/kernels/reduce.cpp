@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "backends/cpu/reduce/kernels/chains.h"
 #include "backends/cpu/simd/coding.h"
 #include "backends/cpu/simd/functions.h"
 
@@ -71,23 +72,9 @@ struct Reducer {
     }
   }
 
-  // Four independent chains hide the latency of each.
   TWITE_INLINE static Vector over(const T* input, int64_t count, int64_t stride) {
-    Vector whole = identity();
-    if (count >= 4) {
-      Vector parts[4] = {whole, whole, whole, whole};
-      for (; count >= 4; count -= 4) {
-        TWITE_UNROLL for (Vector& part : parts) {
-          part = combine(part, load(input));
-          input += stride;
-        }
-      }
-      whole = combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
-    }
-    TWITE_KEEP_ROLLED for (; count > 0; --count, input += stride) {
-      whole = combine(whole, load(input));
-    }
-    return whole;
+    const auto fetch = [](const T* from) TWITE_INLINE_LAMBDA { return load(from); };
+    return fold_in_chains(identity(), input, count, stride, fetch, combine);
   }
 
   // The same for four neighbouring vectors of columns, which are the chains.
