@@ -60,6 +60,7 @@ def start(engine: str, model: Any, threads: int) -> engines.Invoke:
 
 
 def time_round(invoke: engines.Invoke) -> float:
+    invoke()  # The other engine has just had the caches.
     times: list[float] = []
     while sum(times) < ROUND_SECONDS:
         began = time.perf_counter()

@@ -7,14 +7,18 @@ foreach(kind "all;/kernels/" "dot;/kernels/dot/" "byte_matrix;/kernels/dot/.*mat
   list(FILTER ${name}_kernels INCLUDE REGEX "/cpu/[a-z]+${kind}")
 endforeach()
 list(REMOVE_ITEM sources ${all_kernels})
+# These only choose and plan, so they are built for size.
+file(GLOB compact *.cpp conv/convolution.cpp conv/matrix_step.cpp matmul/matrix_cost.cpp
+     matmul/packed_matrix.cpp)
 if(TWITE_IS_CUT)
-  # In a run, these leave each element to a kernel, so they can be built for size.
-  file(GLOB compact *.cpp conv/bands.cpp conv/*depthwise.cpp conv/convolution.cpp conv/folding.cpp conv/matrix_step.cpp
-       layout/views.cpp matmul/*.cpp norm/*softmax.cpp pointwise/*.cpp reduce/adjacent_axes.cpp reduce/pooling.cpp)
-  list(FILTER compact EXCLUDE REGEX "(batch_matmul|short_softmax|wide_table)\\.cpp$")
-  list(REMOVE_ITEM sources ${compact})
-  target_sources(twite_compact PRIVATE ${compact})
+  # In a run, these leave each element to a kernel.
+  file(GLOB callers conv/bands.cpp conv/*depthwise.cpp conv/folding.cpp layout/views.cpp matmul/*.cpp
+       norm/*softmax.cpp pointwise/*.cpp reduce/adjacent_axes.cpp reduce/pooling.cpp)
+  list(FILTER callers EXCLUDE REGEX "(batch_matmul|short_softmax|wide_table)\\.cpp$")
+  list(APPEND compact ${callers})
 endif()
+list(REMOVE_ITEM sources ${compact})
+target_sources(twite_compact PRIVATE ${compact})
 target_sources(twite PRIVATE ${sources})
 
 function(twite_add_isa name header kernels)

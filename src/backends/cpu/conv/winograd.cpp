@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/cpu/conv/layer_shapes.h"
+#include "backends/cpu/matmul/float_rows.h"
 #include "backends/cpu/matmul/input_quantizer.h"
 #include "backends/cpu/matmul/matrix_cost.h"
 #include "ops/neural/convolution.h"

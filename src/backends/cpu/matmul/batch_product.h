@@ -2,6 +2,7 @@
 // TRANSPOSE on any side of one only changes strides.
 #pragma once
 
+#include "backends/cpu/matmul/float_rows.h"
 #include "backends/cpu/matmul/packed_matrix.h"
 #include "backends/cpu/variant.h"
 #include "ops/neural/batch_matmul.h"

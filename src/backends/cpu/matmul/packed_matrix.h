@@ -10,8 +10,6 @@
 
 namespace twite::internal::cpu {
 
-using MatrixKernel = void (*)(const MatrixJob&);
-
 // A longer sum of products of bytes could pass 32 bits.
 inline constexpr int64_t kDeepestHybridSum = INT32_MAX / (255 * 128);
 
@@ -69,16 +67,5 @@ MatrixKernel byte_kernel_for(const PackedMatrix& matrix);
 // kMostLanes.
 Result<PackingJob> prepare_for_bytes(PackedMatrix& matrix, const TensorDecl& input,
                                      const TensorDecl& weights, int32_t* terms);
-
-// Rows of floats, `stride` apart.
-struct FloatRows {
-  const float* data;
-  int64_t stride;
-  int64_t count;
-};
-
-// Runs a job of one run on the rows.
-void multiply_rows(MatrixKernel multiply, MatrixJob job, const FloatRows& rows,
-                   const Epilogue& epilogue);
 
 }  // namespace twite::internal::cpu

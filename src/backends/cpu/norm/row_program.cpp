@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "backends/cpu/matmul/float_rows.h"
 #include "backends/cpu/matmul/layer.h"
-#include "backends/cpu/matmul/packed_matrix.h"
 #include "backends/cpu/pointwise/elementwise.h"
 #include "backends/cpu/reduce/kernels/reduce.h"
 #include "ops/math/reduce.h"

@@ -155,11 +155,9 @@ class AnyAxesStep final : public Step {
       return (axes[1].target_stride == 0 ? folding_.rows : folding_.columns)(
           {totals.data, input.data, axes[0].count, axes[1].count, axes[0].source_stride, end});
     }
-    // Totals that are wider than the input are joined one by one.
-    const int64_t longest =
-        totals.width == input.width ? 128 : std::clamp<int64_t>(2 * axes[0].count, 32, 128);
-    if (axes.size() == 3 && axes[2].target_stride == 0 && axes[2].count <= longest &&
-        axes[0].count > 8)
+    // Row by row, the input is read in its order. That is best unless rows are few or very short.
+    if (axes.size() == 3 && axes[2].target_stride == 0 && axes[0].count > 8 &&
+        axes[2].count * (axes[1].count < 32 ? 1 : totals.width) <= 128)
       return fold_short_rows(axes, input, totals, end);
     for (int64_t i = 0; i < axes[0].count; ++i) {
       fold(axes.subspan(1), input.from(i * axes[0].source_stride),
@@ -281,7 +279,9 @@ template <class... T>
 constexpr auto any_axes_table() {
   using enum Fold;
   return std::array{
-      over_any_axes<T, kSum>(OpCode::kSum)...,
+      // Only a mean needs what passes 32 bits.
+      over_any_axes<std::conditional_t<std::is_same_v<T, int32_t>, uint32_t, T>, kSum>(
+          OpCode::kSum, data_type_of<T>())...,
       over_any_axes<T, kSum>(OpCode::kMean)...,
       over_any_axes<T, kMaximum>(OpCode::kReduceMax)...,
       over_any_axes<T, kMinimum>(OpCode::kReduceMin)...,

@@ -98,6 +98,8 @@ struct MatrixJob {
   std::byte* scratch = nullptr;  // For kernels that gather their rows.
 };
 
+using MatrixKernel = void (*)(const MatrixJob&);
+
 template <Isa I>
 void multiply_floats(const MatrixJob& job);
 

@@ -59,8 +59,8 @@ struct Folder {
     }
   }
 
-  TWITE_INLINE static Vector chain(const T* from, int64_t count, int64_t stride) {
-    return fold_in_chains(Vector{} + identity(), from, count, stride, fetch, join<Vector>);
+  TWITE_INLINE static Vector chain(Vector so_far, const T* from, int64_t count, int64_t stride) {
+    return fold_in_chains(so_far, from, count, stride, fetch, join<Vector>);
   }
 
   // The same for four neighbouring vectors of columns, which read whole cache lines.
@@ -73,31 +73,33 @@ struct Folder {
     TWITE_UNROLL for (int n = 0; n < 4; ++n) write(to + n * kCount, parts[n]);
   }
 
-  template <int First, class Any, int... Index>
-  TWITE_INLINE static auto pick(Any lanes, std::integer_sequence<int, Index...> /*indices*/) {
-    return __builtin_shufflevector(lanes, lanes, (First + Index) % (sizeof(Any) / sizeof(Lane))...);
-  }
-
-  // Vectors are halved down to 16 bytes, and from there turned by half of what is left.
-  template <int Count, class Any>
-  TWITE_INLINE static Lane halve(Any lanes) {
-    if constexpr (Count == 1) {
-      return lanes[0];
+  // Each of kLanes vectors gives one result.
+  TWITE_INLINE static void across_each(Lane* results, const Vector* vectors) {
+    if constexpr (sizeof(Lane) == 8) {
+      const auto fold_two =
+          [&]<int... Index>(const Vector* two, std::integer_sequence<int, Index...>)
+              TWITE_INLINE_LAMBDA {
+                return join(__builtin_shufflevector(two[0], two[1], (2 * Index)...),
+                            __builtin_shufflevector(two[0], two[1], (2 * Index + 1)...));
+              };
+      Vector level[kLanes];
+      TWITE_UNROLL for (int count = kLanes / 2; count > 1; count /= 2, vectors = level) {
+        TWITE_UNROLL for (int i = 0; i < count; ++i) level[i] =
+            fold_two(vectors + 2 * i, std::make_integer_sequence<int, kCount>());
+      }
+      TWITE_UNROLL for (int i = 0; i < 2; ++i) write(results + i * kCount, level[i]);
     } else {
-      constexpr auto kKept =
-          std::make_integer_sequence<int, greater<int>(Count / 2, 16 / sizeof(Lane))>();
-      const auto low = pick<0>(lanes, kKept);
-      return halve<Count / 2>(
-          join<std::remove_const_t<decltype(low)>, false>(low, pick<Count / 2>(lanes, kKept)));
+      // Narrower lanes travel in groups of 32 bits, which are folded last.
+      Vector groups = fold_each(vectors, join<Vector>);
+      if constexpr (sizeof(Lane) < 4) {
+        TWITE_UNROLL for (unsigned bits = 16; bits >= 8 * sizeof(Lane); bits /= 2) groups =
+            join(groups, bit_cast<Vector>(bit_cast<Unsigneds>(groups) >> bits));
+        write(results, __builtin_convertvector(bit_cast<Unsigneds>(groups),
+                                               typename VectorOf<Lane, kLanes>::Type));
+      } else {
+        write(results, groups);
+      }
     }
-  }
-
-  // One look for a NaN costs less than one at each halving.
-  TWITE_INLINE static Lane across(Vector lanes) {
-    if constexpr (kIsReal && F > Fold::kProduct) {
-      if (is_any(is_nan(lanes))) return __builtin_nanf("");
-    }
-    return halve<kCount>(lanes);
   }
 
   [[gnu::noinline]] static void merge(Total* totals, const Lane* lanes, int64_t count) {
@@ -134,7 +136,8 @@ struct Folder {
         int64_t at = 0;
         for (; at + 4 * kCount <= count; at += 4 * kCount)
           chain_four(lanes + at, block + at, height, stride);
-        for (; at < count; at += kCount) write(lanes + at, chain(block + at, height, stride));
+        for (; at < count; at += kCount)
+          write(lanes + at, chain(Vector{} + identity(), block + at, height, stride));
         merge(totals + first, lanes, count);
       }
     }
@@ -264,46 +267,46 @@ template <Isa I, class T, Fold F>
 void fold_rows(const FoldJob& job) {
   using Steps = Folder<T, F>;
   using Total = typename Steps::Total;
+  using Lane = typename Steps::Lane;
   using Vector = typename Steps::Vector;
   constexpr int kCount = Steps::kCount;
-  constexpr int64_t kShortest = 6;
-  const auto [given_totals, input, rows, length, stride, end] = job;
-  auto* const totals = static_cast<Total*>(given_totals);
-  const auto* row = static_cast<const T*>(input);
-  const int64_t vectors = length / kCount;
-  if (length < lesser<int64_t>(kShortest, kCount)) {
-    for (Total* total = totals; total != totals + rows; ++total, row += length) {
-      Total so_far = *total;
-      TWITE_KEEP_ROLLED for (int64_t i = 0; i < length; ++i) so_far =
-          Steps::template join<Total>(so_far, row[i]);
-      *total = so_far;
-    }
-    return;
+  constexpr int64_t kShortest = 4;
+  auto* const totals = static_cast<Total*>(job.totals);
+  const auto* const input = static_cast<const T*>(job.input);
+  const int64_t length = job.length;
+  int64_t rows = job.rows;
+  // A row shorter than a vector reads on into what follows.
+  for (; rows > 0 && (length < kShortest ||
+                      static_cast<const T*>(job.end) - (input + (rows - 1) * length) < kCount);
+       --rows) {
+    Total total = totals[rows - 1];
+    TWITE_KEEP_ROLLED for (int64_t i = (rows - 1) * length; i < rows * length; ++i) total =
+        Steps::template join<Total>(total, input[i]);
+    totals[rows - 1] = total;
   }
+  // A longer one's last vector is moved back to end with it.
+  const int64_t last = greater<int64_t>(length - kCount, 0);
+  const int64_t vectors = (length - 1) / kCount;
   Vector numbers = {};
   for (int lane = 0; lane < kCount; ++lane) numbers[lane] = lane;
-  const auto is_in_row = numbers < static_cast<typename Steps::Lane>(length % kCount);
-  // To make a vector of ones, AVX-512 would wait for the register's last value.
+  const auto is_new = numbers >= static_cast<Lane>(vectors * kCount - last) &&
+                      numbers < static_cast<Lane>(length - last);
   const Vector none = Vector{} + Steps::identity();
-  for (int64_t number = 0; number < rows; ++number, row += length) {
-    Total total = totals[number];
-    const T* const rest = row + vectors * kCount;
-    Vector lanes = *unforeseen(&none);
-    if (length >= kShortest && length % kCount >= 3 &&
-        static_cast<const T*>(end) - rest >= kCount) {
-      lanes = is_in_row ? Steps::fetch(rest) : lanes;
-    } else {
-      TWITE_KEEP_ROLLED for (const T* next = rest; next != row + length; ++next) total =
-          Steps::template join<Total>(total, *next);
+  for (int64_t first = 0; first < rows; first += kLanes) {
+    const int64_t count = lesser<int64_t>(rows - first, kLanes);
+    for (int64_t done = 0; done <= vectors; done += kLongestChain) {
+      const int64_t chained = lesser(vectors - done, kLongestChain);
+      const T* row = input + first * length;
+      Vector parts[kLanes];
+      TWITE_KEEP_ROLLED for (int64_t i = 0; i < count; ++i, row += length) {
+        const Vector part = done > 0 ? none : is_new ? Steps::fetch(row + last) : none;
+        parts[i] = Steps::chain(part, row + done * kCount, chained, kCount);
+      }
+      TWITE_KEEP_ROLLED for (int64_t i = count; i < kLanes; ++i) parts[i] = none;
+      Lane results[kLanes];
+      Steps::across_each(results, parts);
+      Steps::merge(totals + first, results, count);
     }
-    if (vectors == 0) total = Steps::template join<Total>(total, Steps::across(lanes));
-    for (int64_t done = 0; vectors > 0 && done <= vectors; done += kLongestChain) {
-      const Vector part =
-          Steps::chain(row + done * kCount, lesser(vectors - done, kLongestChain), kCount);
-      total = Steps::template join<Total>(
-          total, Steps::across(done == 0 ? Steps::join(lanes, part) : part));
-    }
-    totals[number] = total;
   }
 }
 
@@ -335,6 +338,7 @@ TWITE_FOLDS_OF(int8_t)
 TWITE_FOLDS_OF(uint8_t)
 TWITE_FOLDS_OF(int16_t)
 TWITE_FOLDS_OF(int32_t)
+TWITE_FOLD_INTO_TOTALS(uint32_t, kSum)
 TWITE_FOLD_INTO_TOTALS(float, kProduct)
 TWITE_FOLD_INTO_TOTALS(int32_t, kProduct)
 template void scan_columns<kIsa, float>(const ScanJob&);

@@ -10,10 +10,10 @@ namespace twite::internal::cpu {
 
 enum class Fold : uint8_t { kSum, kProduct, kMaximum, kMinimum };
 
-// Extremes keep their type. Products of integers wrap.
+// Extremes keep their type. Products of integers wrap, and so do sums of uint32.
 template <class T, Fold F>
 using TotalOf =
-    std::conditional_t<F >= Fold::kMaximum, T,
+    std::conditional_t<F >= Fold::kMaximum || std::is_same_v<T, uint32_t>, T,
                        std::conditional_t<std::is_floating_point_v<T>, double,
                                           std::conditional_t<F == Fold::kSum, int64_t, uint32_t>>>;
 

@@ -78,13 +78,13 @@ struct Reducer {
   }
 
   // The same for four neighbouring vectors of columns, which are the chains.
-  TWITE_INLINE static void over_four(Total* totals, const T* input, int64_t count, int64_t stride) {
-    Vector parts[4] = {identity(), identity(), identity(), identity()};
+  TWITE_INLINE static void over_four(Vector (&parts)[4], const T* input, int64_t count,
+                                     int64_t stride) {
+    TWITE_UNROLL for (Vector& part : parts) part = identity();
     for (; count > 0; --count, input += stride) {
       TWITE_UNROLL for (int n = 0; n < 4; ++n) parts[n] =
           combine(parts[n], load(input + n * kLanes));
     }
-    TWITE_UNROLL for (int n = 0; n < 4; ++n) totals[n].take(parts[n]);
   }
 
   TWITE_INLINE static Vector over_row(const T* input, int64_t vectors) {
@@ -125,7 +125,17 @@ void reduce_columns(void* output, const void* input, int64_t length, int64_t str
   constexpr int64_t kBlockRows = 32;
   constexpr int64_t kBlockVectors = 16;
   const int64_t roomy = length - (stride >= kLanes ? 1 : kLanes);  // Rows with a vector after them.
-  for (int64_t first = 0; first < width; first += kBlockVectors * kLanes) {
+  int64_t first = 0;
+  // One block of rows needs no totals.
+  if constexpr (Reduce::kIsFloat) {
+    for (; length <= kBlockRows && first + 4 * kLanes <= width; first += 4 * kLanes) {
+      Floats parts[4];
+      Reduce::over_four(parts, static_cast<const T*>(input) + first, length, stride);
+      TWITE_UNROLL for (int i = 0; i < 4; ++i) store(
+          static_cast<float*>(output) + first + i * kLanes, Reduce::finish(parts[i], outcome));
+    }
+  }
+  for (; first < width; first += kBlockVectors * kLanes) {
     const int64_t columns = lesser(width - first, kBlockVectors * kLanes);
     typename Reduce::Total totals[kBlockVectors];
     TWITE_KEEP_ROLLED for (int64_t n = 0; n * kLanes < columns; ++n) totals[n].clear();
@@ -137,7 +147,9 @@ void reduce_columns(void* output, const void* input, int64_t length, int64_t str
       // Floats soon outgrow L2, and then must be read in their order.
       if constexpr (Reduce::kIsFloat) {
         for (; n + 4 <= vectors; n += 4) {
-          Reduce::over_four(totals + n, block + n * kLanes, rows, stride);
+          Floats parts[4];
+          Reduce::over_four(parts, block + n * kLanes, rows, stride);
+          TWITE_UNROLL for (int i = 0; i < 4; ++i) totals[n + i].take(parts[i]);
         }
       }
       for (; n * kLanes < columns; ++n) {
