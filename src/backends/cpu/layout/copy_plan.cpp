@@ -65,8 +65,7 @@ CopyPlan::CopyPlan(Isa isa, const StridedCopy& copy, int64_t element_bytes)
       unit_bytes_ <= 8 && std::has_single_bit(static_cast<uint64_t>(unit_bytes_)) && in_target >= 0;
   if (fills_lanes && in_source >= 0 && in_source != in_target) {
     choose_transposition(in_target, in_source);
-  } else if (fills_lanes && outer_[in_target].source_stride == -unit_bytes_ &&
-             outer_[in_target].count * unit_bytes_ >= 16) {
+  } else if (fills_lanes && is_worth_reversing(in_target)) {
     kernel_ = Kernel::kReversal;
     across_ = take_loop(in_target);
     weave_ = TWITE_KERNEL(isa, reverser)(static_cast<int>(unit_bytes_), across_.count);
@@ -89,6 +88,15 @@ CopyPlan::CopyPlan(Isa isa, const StridedCopy& copy, int64_t element_bytes)
   const int64_t bytes = copy.count() * element_bytes;
   is_uncached_ = bytes > 8 << 20;
   cycles_ = cycles_to_move(bytes, bytes / std::max<int64_t>(unit_bytes_, 64) / 4);
+}
+
+// Rows shorter than a vector must abut, and be many.
+bool CopyPlan::is_worth_reversing(int index) const {
+  const int64_t bytes = outer_[index].count * unit_bytes_;
+  const Loop rows = index > 0 ? outer_[index - 1] : Loop{};
+  return outer_[index].source_stride == -unit_bytes_ &&
+         (bytes >= 16 || (index + 1 == outer_count_ && rows.count >= 8 &&
+                          rows.source_stride == bytes && rows.target_stride == bytes));
 }
 
 CopyPlan::Loop CopyPlan::take_loop(int index) {
@@ -148,7 +156,7 @@ void CopyPlan::choose_transposition(int dense_in_target, int dense_in_source) {
 void CopyPlan::transpose_units(TargetRows target, SourceRows source, int64_t rows,
                                int64_t columns) const {
 #if defined(__x86_64__)
-  if (isa_ != Isa::kPortable && unit_bytes_ == 1 && rows >= 64 && columns >= 16) {
+  if (isa_ != Isa::kPortable && unit_bytes_ == 1 && rows >= 32 && columns >= 16) {
     return transpose_bytes_by_lines<Isa::kAvx2>(target.data, target.stride, source.data,
                                                 source.stride, rows, columns);
   }

@@ -30,6 +30,7 @@ class CopyPlan {
     kPixels
   };
 
+  bool is_worth_reversing(int index) const;
   Loop take_loop(int index);
   void choose_transposition(int dense_in_target, int dense_in_source);
   int64_t start_of(int64_t part) const;

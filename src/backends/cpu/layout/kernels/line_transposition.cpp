@@ -14,9 +14,9 @@ constexpr int kLineBytes = 64;
                                                           const std::byte* source,
                                                           int64_t source_stride) {
   __m256i rows[16];
-  TWITE_UNROLL for (int i = 0; i < 16; ++i) {
-    rows[i] = _mm256_set_m128i(read<__m128i>(source + (i + 16) * source_stride),
-                               read<__m128i>(source + i * source_stride));
+  TWITE_UNROLL for (__m256i& row : rows) {
+    row = _mm256_set_m128i(read<__m128i>(source + 16 * source_stride), read<__m128i>(source));
+    source = unforeseen(source + source_stride);
   }
   // Interleaving the two halves of the rows, once for each bit of an index, transposes them.
   TWITE_UNROLL for (int round = 0; round < 4; ++round) {
@@ -27,7 +27,10 @@ constexpr int kLineBytes = 64;
     }
     TWITE_UNROLL for (int i = 0; i < 16; ++i) rows[i] = mixed[i];
   }
-  TWITE_UNROLL for (int i = 0; i < 16; ++i) write(target + i * target_stride, rows[i]);
+  TWITE_UNROLL for (const __m256i& row : rows) {
+    write(target, row);
+    target = unforeseen(target + target_stride);
+  }
 }
 
 }  // namespace
@@ -52,14 +55,23 @@ void transpose_by_lines(std::byte* target, int64_t target_stride, const std::byt
       const int64_t column = lesser(left, columns - kLanes);
       for (int64_t next = top; next < end; next += kLanes) {
         const int64_t row = lesser(next, rows - kLanes);
+        // Given the chance, GCC would keep an address for each row, and spill them.
         Ints square[kLanes];
-        TWITE_UNROLL for (int i = 0; i < kLanes; ++i, ahead += sizeof(Ints)) {
-          square[i] = read<Ints>(source + (row + i) * source_stride + 4 * column) ^ flips;
-          if (i * sizeof(Ints) % 64 == 0 && is_uncached) prefetch(ahead);
+        const std::byte* from = source + row * source_stride + 4 * column;
+        TWITE_UNROLL for (Ints& line : square) {
+          line = read<Ints>(from);
+          from = unforeseen(from + source_stride);
+        }
+        if (is_uncached) {
+          TWITE_UNROLL for (size_t at = 0; at < sizeof square; at += kLineBytes)
+              prefetch(ahead + at);
+          ahead += sizeof square;
         }
         transpose_square(square);
-        TWITE_UNROLL for (int i = 0; i < kLanes; ++i) {
-          write(target + (column + i) * target_stride + 4 * row, square[i]);
+        std::byte* to = target + column * target_stride + 4 * row;
+        TWITE_UNROLL for (const Ints& line : square) {
+          write(to, line ^ flips);
+          to = unforeseen(to + target_stride);
         }
       }
     }
@@ -70,8 +82,8 @@ template <Isa I>
 void transpose_bytes_by_lines(std::byte* target, int64_t target_stride, const std::byte* source,
                               int64_t source_stride, int64_t rows, int64_t columns) {
   alignas(kLineBytes) std::byte staged[kLineBytes][kLineBytes];
-  for (int64_t top = 0; top < rows; top += kLineBytes) {
-    const int64_t height = lesser<int64_t>(round_up<int64_t>(rows - top, 32), kLineBytes);
+  for (int64_t top = 0, height = 0; top < rows; top += height) {
+    height = rows - top > 32 && rows >= kLineBytes ? kLineBytes : 32;
     const int64_t band = lesser(top, rows - height);
     for (int64_t left = 0; left < columns; left += kLineBytes) {
       const int64_t width = lesser<int64_t>(round_up<int64_t>(columns - left, 16), kLineBytes);
@@ -87,10 +99,11 @@ void transpose_bytes_by_lines(std::byte* target, int64_t target_stride, const st
         const int64_t x = lesser(next, columns - left - 16);
         std::byte* const to = target + (left + x) * target_stride + band;
         // There are too many streams for the processor to follow.
-        TWITE_UNROLL for (int i = 0; i < 16; ++i)
-            prefetch(bit_cast<uintptr_t>(to) + i * target_stride + 2 * kLineBytes);
+        const std::byte* line = to;
+        TWITE_UNROLL for (int i = 0; i < 16; ++i, line = unforeseen(line + target_stride))
+            prefetch(bit_cast<uintptr_t>(line) + 2 * kLineBytes);
         // Rows that all fall in one set of L1 get each line at once.
-        const bool is_held = target_stride % 4096 == 0 && height == kLineBytes;
+        const bool is_held = crowds_cache_sets(target_stride) && height == kLineBytes;
         alignas(kLineBytes) std::byte held[16][kLineBytes];
         TWITE_KEEP_ROLLED for (int y = 0; y < height; y += 32) {
           transpose_byte_squares((is_held ? held[0] : to) + y, is_held ? kLineBytes : target_stride,

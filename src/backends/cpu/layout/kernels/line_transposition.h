@@ -7,9 +7,9 @@
 
 namespace twite::internal::cpu {
 
-// Rows so far apart fall in few of a cache's sets. Then few should be written at once, and far.
+// Rows so far apart fall in one set of L1. Then few should be written at once, and far.
 [[gnu::always_inline]] constexpr bool crowds_cache_sets(int64_t stride) {
-  return stride % 1024 == 0;
+  return stride % 4096 == 0;
 }
 
 // Only for AVX2 and AVX-512: packing waits on memory, and whole cache lines keep
@@ -20,7 +20,7 @@ void transpose_by_lines(std::byte* target, int64_t target_stride, const std::byt
                         int64_t source_stride, int64_t rows, int64_t columns, uint8_t flip,
                         bool is_uncached);
 
-// The same for single bytes, with at least 64 rows and 16 columns. AVX-512 takes that of AVX2.
+// The same for single bytes, with at least 32 rows and 16 columns. AVX-512 takes that of AVX2.
 template <Isa I>
 void transpose_bytes_by_lines(std::byte* target, int64_t target_stride, const std::byte* source,
                               int64_t source_stride, int64_t rows, int64_t columns);

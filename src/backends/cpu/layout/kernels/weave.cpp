@@ -35,6 +35,33 @@ void reverse(std::byte* target, const std::byte* source, int64_t rows, int64_t c
   }
 }
 
+// For rows of under 16 bytes, such as a picture's pixels. One shuffle takes as many as fit.
+[[gnu::noinline]] void reverse_short(std::byte* target, const std::byte* source, int64_t rows,
+                                     int64_t count, int64_t unit) {
+  using Bytes [[gnu::vector_size(16)]] = uint8_t;
+  const int64_t length = count * unit;
+  uint8_t order[16] = {};
+  int64_t taken = 0;
+  for (int64_t row = 0; row + length <= 16; row += length) {
+    for (int64_t from = row + length - unit; from >= row; from -= unit) {
+      TWITE_KEEP_ROLLED for (int64_t i = 0; i < unit; ++i) order[taken++] = from + i;
+    }
+  }
+  source -= length - unit;
+  int64_t at = 0;
+  for (const auto places = read<Bytes>(order); at + 16 <= rows * length; at += taken) {
+#if defined(__AVX2__)
+    write(target + at, _mm_shuffle_epi8(read<__m128i>(source + at), bit_cast<__m128i>(places)));
+#elif defined(__aarch64__)
+    write(target + at, vqtbl1q_u8(read<Bytes>(source + at), places));
+#else
+    for (int i = 0; i < taken; ++i) target[at + i] = source[at + places[i]];
+#endif
+  }
+  TWITE_KEEP_ROLLED for (int64_t i = 0; at + i < rows * length; ++i) target[at + i] =
+      source[at + order[i]];
+}
+
 template <class Unit, int... Lane>
 TWITE_INLINE WeaveFunction reverser_of(std::integer_sequence<int, Lane...> /*lanes*/) {
   return reverse<Unit, Lane...>;
@@ -76,7 +103,12 @@ WeaveFunction deinterleaver(int unit_bytes, int planes) {
 
 template <Isa I>
 WeaveFunction reverser(int unit_bytes, int64_t count) {
-  return for_unit(unit_bytes, [&]<class Unit>(Unit) {
+  return for_unit(unit_bytes, [&]<class Unit>(Unit) -> WeaveFunction {
+    if (count * sizeof(Unit) < 16) {
+      return [](std::byte* target, const std::byte* source, int64_t rows, int64_t units) {
+        reverse_short(target, source, rows, units, sizeof(Unit));
+      };
+    }
     constexpr int kWidest = lesser<int>(sizeof(Floats), sizeof(Unit) == 1 ? 32 : 64) / sizeof(Unit);
     if (count >= kWidest) return reverser_of<Unit>(std::make_integer_sequence<int, kWidest>());
     return reverser_of<Unit>(std::make_integer_sequence<int, 16 / sizeof(Unit)>());

@@ -23,7 +23,7 @@ WeaveFunction interleaver(int unit_bytes, int planes);
 template <Isa I>
 WeaveFunction deinterleaver(int unit_bytes, int planes);
 
-// Reverses rows of at least 16 bytes that abut, and takes their number in the place of a stride.
+// Reverses rows that abut, and takes their number in the place of a stride.
 // The first one's last unit is at `source`.
 template <Isa I>
 WeaveFunction reverser(int unit_bytes, int64_t count);
