@@ -50,7 +50,9 @@ class TypedStep::Run final : public Task {
   };
 
   bool run_part(std::span<Value> values, int64_t first, int64_t end, std::byte* scratch) const {
-    if (step_.stages.size() > 1 || !walk_.has_long_blocks(kTypedBlock))
+    // A row's last block repeats some of its work, which for these costs more than gathering does.
+    const bool is_dear = step_.code_ == OpCode::kPow || step_.code_ == OpCode::kFloorMod;
+    if (step_.stages.size() > 1 || !walk_.has_long_blocks((is_dear ? 8 : 1) * kTypedBlock))
       return run_strips(values, first, end, scratch);
     bool has_results = true;
     while (first < end) {

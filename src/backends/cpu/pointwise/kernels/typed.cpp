@@ -91,6 +91,27 @@ TWITE_INLINE Floats real_power(Floats x, Floats y) {
   return select((y == 0.0F) | (x == 1.0F), splat(1.0F), result);
 }
 
+// Under 2^25, a quotient's whole part is exact in doubles, and so is what it leaves. False if some
+// quotient may be larger, or an operand is near the ends of the floats.
+TWITE_INLINE bool floor_modulo(float* output, Floats a, Floats b) {
+  const auto dividend = bit_cast<Ints>(absolute(a));
+  const auto divisor = bit_cast<Ints>(absolute(b));
+  const auto is_extreme = [](Ints size) TWITE_INLINE_LAMBDA {
+    return (size < bit_cast<int32_t>(0x1p-60F)) | (size > bit_cast<int32_t>(0x1p100F));
+  };
+  if (is_any((is_extreme(dividend) & (dividend != 0)) | is_extreme(divisor) |
+             (dividend - divisor > 24 << 23)))
+    return false;
+  const Doubles wide_a = __builtin_convertvector(a, Doubles);
+  const Doubles wide_b = __builtin_convertvector(b, Doubles);
+  const Ints whole = __builtin_convertvector(wide_a / wide_b, Ints);
+  const Floats size =
+      absolute(to_floats(wide_a - __builtin_convertvector(whole, Doubles) * wide_b));
+  const Floats rest = with_sign_of(size, a);
+  store(output, select((rest != 0.0F) & ((rest < 0.0F) ^ (b < 0.0F)), rest + b, rest));
+  return true;
+}
+
 // A double holds the quotient of two int32 closely enough to round it. Past the largest, it wraps.
 template <bool Floors>
 TWITE_INLINE int32_t whole_quotient(int32_t a, int32_t b) {
@@ -241,6 +262,25 @@ TWITE_INLINE void select_block(T* __restrict output, const uint8_t* __restrict t
   }
 }
 
+// With one truth for each row, only one of the other operands is read.
+template <class T>
+TWITE_INLINE void select_rows(const RowBlock& block) {
+  const auto* truth = static_cast<const uint8_t*>(block.sources[0].data);
+  RowBlock one = {.output = block.output, .sources = {}, .count = block.count};
+  for (int64_t row = 0; row < block.rows; ++row, truth += block.sources[0].row_step) {
+    OperandRows chosen = block.sources[*truth != 0 ? 1 : 2];
+    chosen.data = static_cast<const T*>(chosen.data) + row * chosen.row_step;
+    for_blocks<T>(
+        one,
+        [](T* to, const T* from) TWITE_INLINE_LAMBDA {
+          TWITE_UNROLL for (size_t i = 0; i < kTypedBlock; i += sizeof(Ints) / sizeof(T))
+              write(to + i, read<Ints>(from + i));
+        },
+        BlockReader<T>(chosen));
+    one.output = static_cast<T*>(one.output) + block.count;
+  }
+}
+
 // GCC would widen by halves, and store the pieces out of order.
 template <bool IsTruth, class In, class Out>
 TWITE_INLINE void widen_bytes(Out* output, const In* bytes) {
@@ -309,6 +349,11 @@ bool map_typed(const RowBlock& block, const TypedParameters& parameters) {
     } else if constexpr (F == Typed::kPower) {
       for (int i = 0; i < kTypedBlock; i += kLanes)
         store(to + i, real_power(load(a + i), load(b + i)));
+    } else if constexpr (F == Typed::kFloorModulo && std::is_same_v<In, float>) {
+      int done = 0;
+      while (done < kTypedBlock && floor_modulo(to + done, load(a + done), load(b + done)))
+        done += kLanes;
+      for (; done < kTypedBlock; ++done) to[done] = compute_typed<F, Out>(a[done], b[done], given);
     } else if constexpr (F != Typed::kCompare && F != Typed::kSelect) {
       has_results &= map_block<F>(to, a, b, given);
     }
@@ -317,6 +362,10 @@ bool map_typed(const RowBlock& block, const TypedParameters& parameters) {
   if constexpr (F == Typed::kCompare) {
     compare_all<In>(block, given);
   } else if constexpr (F == Typed::kSelect) {
+    if (block.sources[0].is_uniform) {
+      select_rows<Out>(block);
+      return true;
+    }
     for_blocks<Out>(
         block,
         [](Out* to, const uint8_t* truths, const In* a, const In* b)
