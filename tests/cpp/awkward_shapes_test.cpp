@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 #include <vector>
 
 #include "backends/cpu/reduce/kernels/search.h"
+#include "ops/math/reduce.h"
 #include "ops/neural/fully_connected.h"
 #include "support/random_nodes.h"
 #include "support/variants.h"
@@ -53,6 +55,101 @@ TEST(AwkwardShapes, ALoneDeepRowIsSummedInChains) {
     for (const int channels : {3, 16, 31, 70}) add_dense(builder, type, type, 1, 1003, channels);
     expect_as_reference(builder, 1);
   }
+}
+
+// The bias and the residual count once, and the activation waits for the last piece.
+TEST(AwkwardShapes, DeepFloatLayersGoInPieces) {
+  for (const auto& [inputs, taps] : {std::pair(1830, 3), {70, 17}}) {
+    for (const int channels : {2, 21}) {
+      GraphBuilder builder(channels);
+      const TensorId image = builder.input({}, {1, taps + 1, taps + 4, inputs});
+      const TensorId sums = add_convolution(builder, image, {channels, taps, taps, inputs},
+                                            {Padding::kValid, {1}, {1}});
+      const TensorId residual = builder.input({}, builder.shape(sums));
+      builder.output(builder.node(kRelu, {builder.node(kAdd, {sums, residual})}));
+      EXPECT_EQ(expect_match(builder).size(), 1U);
+    }
+  }
+}
+
+TEST(AwkwardShapes, ShallowLayersWithAPageOfResultsTakeShortBlocks) {
+  GraphBuilder builder(0);
+  for (const DataType stored : {kFloat32, kInt8}) add_dense(builder, kFloat32, stored, 29, 5, 1024);
+  expect_as_reference(builder, 1);
+}
+
+TEST(AwkwardShapes, RowsAreFoldedSideBySide) {
+  for (const DataType type : {kInt8, kUint8, kInt16, kInt32, kFloat32}) {
+    GraphBuilder builder(0);
+    const Kind kind = random_kind(builder.random, type, type == kInt32 ? 1e9F : 0.02F);
+    for (const int length : {4, 15, 33, 64, 130}) {
+      const TensorId input = builder.input(kind, {2, 37, length});
+      for (const OpCode code : {kSum, kMean, kReduceMax, kReduceMin}) {
+        builder.output(
+            builder.node_with(code, {input, builder.integers({0, 2})}, kind, ReduceAttributes{}));
+      }
+    }
+    expect_as_reference(builder, type == kInt32 ? 0 : 1);
+  }
+}
+
+TEST(AwkwardShapes, AConditionMayChooseWholeRows) {
+  for (const DataType type : {kInt8, kInt16, kFloat32, kInt64}) {
+    GraphBuilder builder(0);
+    const Kind kind = random_kind(builder.random, type);
+    const TensorId truths = builder.input(random_kind(builder.random, kBool), {3, 20, 1});
+    const TensorId whole = builder.input(kind, {3, 20, 300});
+    for (const Shape& other : {Shape{3, 20, 300}, Shape{3, 20, 1}, Shape{300}, Shape{1}})
+      builder.output(builder.node(kSelectV2, {truths, whole, builder.input(kind, other)}, kind));
+    expect_as_reference(builder, 0);
+  }
+}
+
+// A vector takes the quick way only if all its pairs allow it, so each pair fills a block.
+TEST(AwkwardShapes, FloorModuloIsExactForAnyQuotient) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const std::vector<float> sizes = {0,    0x1p-70F,   0x1p-60F,      0.1F,     0.3F,  1,        3,
+                                    7.5F, 16'777'215, 33'554'430.0F, 0x1p100F, 3e38F, kInfinity};
+  std::vector<float> dividends;
+  std::vector<float> divisors;
+  for (const float a : sizes) {
+    for (const float b : sizes) {
+      if (b == 0 || a == kInfinity) continue;
+      for (int i = 0; i < 64; ++i) {
+        dividends.push_back(i % 2 == 0 ? a : -a);
+        divisors.push_back(i % 4 < 2 ? b : -b);
+      }
+    }
+  }
+  GraphBuilder builder(0);
+  const Shape shape = {std::ssize(dividends)};
+  builder.output(builder.node(kFloorMod, {builder.input({}, shape, bytes_of(dividends)),
+                                          builder.input({}, shape, bytes_of(divisors))}));
+  const std::vector<Bytes> wanted = *run(builder, {{reference_backend()}});
+  for (const Variant& variant : variants_of("cpu"))
+    EXPECT_TRUE(*run(builder, {{variant.backend}}) == wanted) << variant.name;
+}
+
+TEST(AwkwardShapes, ShortRowsAreReversed) {
+  for (const DataType type : {kInt8, kInt16, kFloat32}) {
+    GraphBuilder builder(0);
+    const Kind kind = kind_spanning(type, -1, 1);
+    for (int length = 2; length <= 16; ++length) {
+      builder.output(builder.node(
+          kReverseV2, {builder.input(kind, {29, length}), builder.integers({1})}, kind));
+    }
+    expect_as_reference(builder, 0);
+  }
+}
+
+TEST(AwkwardShapes, BytesAreTransposedInBandsOf32Or64) {
+  GraphBuilder builder(0);
+  const Kind kind = kind_spanning(kInt8, -1, 1);
+  for (const int rows : {32, 33, 63, 64, 65, 97}) {
+    builder.output(builder.node(kTranspose,
+                                {builder.input(kind, {rows, 70}), builder.integers({1, 0})}, kind));
+  }
+  expect_as_reference(builder, 0);
 }
 
 TEST(AwkwardShapes, ShortRowsAreBroadcastInPlace) {

@@ -52,14 +52,8 @@ double plain_cost(const Problem& problem) {
   return cost_as(Kind, matrix_shape_of(problem.graph, problem.node), problem);
 }
 
-// Only the unpacked kernel takes such sums in pieces.
 bool has_deep_float_sums(const Problem& problem) {
-  return problem.node.code != OpCode::kDepthwiseConv2D &&
-         matrix_shape_of(problem.graph, problem.node).weights_in_channel() > kDeepestFloatSum;
-}
-
-double float_cost(const Problem& problem) {
-  return has_deep_float_sums(problem) ? kUnsuited : plain_cost<MatrixKind::kFloats>(problem);
+  return matrix_shape_of(problem.graph, problem.node).weights_in_channel() > kDeepestFloatSum;
 }
 
 // A layer that uses each weight once waits for memory, so packing would gain it nothing, unless the
@@ -73,13 +67,10 @@ double unpacked_cost(const Problem& problem) {
   const Shape& signature = graph.output_of(node).shape_signature;
   bool suits = graph.output_of(node).shape.count() == filter.outputs &&
                weights.is_plain_constant() && !weights.constant->is_shared && filter.groups == 1 &&
-               filter.outputs >= 4 * kMostLanes && filter.inputs >= kShortestRun;
+               (filter.outputs >= 4 * kMostLanes || has_deep_float_sums(problem)) &&
+               filter.inputs >= kShortestRun;
   for (int axis = 1; axis < signature.rank(); ++axis) suits &= signature[axis] > 0;
   return suits ? plain_cost<MatrixKind::kFloats>(problem) : kUnsuited;
-}
-
-double deep_float_cost(const Problem& problem) {
-  return has_deep_float_sums(problem) ? plain_cost<MatrixKind::kFloats>(problem) : kUnsuited;
 }
 
 double bfloat_cost(const Problem& problem) {
@@ -208,15 +199,13 @@ constexpr KernelVariant kHybrid = row("hybrid", kFloat, accepts_hybrid, build_fo
                                       kPanels, plain_cost<MatrixKind::kHybrid>);
 constexpr KernelVariant kUnpacked =
     row("unpacked", kFloat, accepts_matrix, build<leave_unpacked>, kInFile, unpacked_cost);
-constexpr KernelVariant kDeepFloats =
-    row("deep floats", kFloat, accepts_matrix, build<leave_unpacked>, kInFile, deep_float_cost);
 constexpr KernelVariant kBfloats = row("bfloat16", kFloat, accepts_matrix, build<pack_bfloats>,
                                        kPanels, bfloat_cost, {CpuFeature::kAvx512Bf16});
 constexpr KernelVariant kCompactFloats =
     row("compact floats", kFloat, accepts_matrix, build<pack_compact_floats, compact_shape_of>,
         kCompactPanels, compact_cost<MatrixKind::kFloats>);
-constexpr KernelVariant kFloats =
-    row("floats", kFloat, accepts_matrix, build_folding<pack_floats>, kPanels, float_cost);
+constexpr KernelVariant kFloats = row("floats", kFloat, accepts_matrix, build_folding<pack_floats>,
+                                      kPanels, plain_cost<MatrixKind::kFloats>);
 
 constexpr KernelVariant kCompactBytes =
     row("compact bytes", DataType::kInt8, accepts_matrix,
@@ -233,9 +222,9 @@ constexpr KernelVariant kBytes =
         kPanels, byte_cost);
 
 constexpr auto kConvolutionTable = [] {
-  constexpr KernelVariant kDense[] = {kCompactHybrid,  kHybrid,        kUnpacked, kDeepFloats,
-                                      kBfloats,        kCompactFloats, kFloats,   kCompactBytes,
-                                      kFullPanelBytes, kDeepBytes,     kBytes};
+  constexpr KernelVariant kDense[] = {kCompactHybrid, kHybrid, kUnpacked,     kBfloats,
+                                      kCompactFloats, kFloats, kCompactBytes, kFullPanelBytes,
+                                      kDeepBytes,     kBytes};
   constexpr KernelVariant kGrouped[] = {kHybrid, kFloats, kDeepBytes, kBytes};
   std::array<KernelVariant, 2 * std::size(kDense) + std::size(kGrouped) + 3> rows{};
   auto next = rows.begin();

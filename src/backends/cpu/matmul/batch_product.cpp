@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/cpu/layout/transposition.h"
+#include "backends/cpu/matmul/deep_floats.h"
 #include "backends/cpu/matmul/layer.h"
 #include "backends/cpu/pointwise/quantization.h"
 #include "ops/neural/fully_connected.h"
@@ -165,34 +166,13 @@ FloatRows ProductPlan::read_rows(const float* operand, int64_t batch, int64_t fi
 void ProductPlan::multiply(const FloatRows& block, float* output, int64_t output_stride,
                            const std::byte* scratch) const {
   MatrixJob job = layout.job(scratch, zeros.as<float>());
-  if (unpacked != nullptr) {
-    job.run_length = layout.run_length;
-    return multiply_rows(unpacked, job, block, {.output = output, .channels = output_stride});
-  }
-  if (layout.run_length <= kDeepestFloatSum) {
-    return multiply_rows(kernel, job, block, {.output = output, .channels = output_stride});
-  }
-  // Each piece of the depth is a panel of its own, whose sums are added to those before.
-  constexpr int32_t kPiece = 1024;
-  const auto add_up = [&](Panel panel, size_t step_bytes) {
-    Epilogue target = {
-        .output = output, .channels = output_stride, .residual_channels = output_stride};
-    job.panels = &panel;
-    job.panel_count = 1;
-    for (int32_t done = 0; done < layout.run_length; done += kPiece, target.residual = output) {
-      job.run_length = std::min(layout.run_length - done, kPiece);
-      multiply_rows(kernel, job, {block.data + done, block.stride, block.count}, target);
-      panel.offset += kPiece * step_bytes;
-    }
+  if (unpacked != nullptr) job.run_length = layout.run_length;
+  const auto multiply_block = [&](const MatrixJob& own) {
+    if (unpacked != nullptr) return unpacked(own);
+    if (layout.run_length <= kDeepestFloatSum) return kernel(own);
+    multiply_in_pieces(kernel, layout, own, zeros.as<float>());
   };
-  for (int32_t channel = 0; layout.is_narrow() && channel < layout.channels(); ++channel) {
-    add_up(
-        {sizeof(float) * channel * layout.padded_run_length, Panel::kNarrow, channel, channel + 1},
-        sizeof(float));
-  }
-  for (const Panel& panel : layout.panels) {
-    if (!layout.is_narrow()) add_up(panel, sizeof(float) * panel.vectors * layout.lanes);
-  }
+  multiply_rows(multiply_block, job, block, {.output = output, .channels = output_stride});
 }
 
 BatchProduct::BatchProduct(Builder& builder, Step& step, const Node& node)

@@ -1,6 +1,7 @@
 #include "backends/cpu/matmul/packed_matrix.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "backends/cpu/matmul/byte_sums.h"
 #include "backends/cpu/matmul/compact_panels.h"
@@ -64,7 +65,14 @@ Result<PackedMatrix> start_with_float_bias(const Builder& builder, const Node& n
   TWITE_ASSIGN(PackedMatrix matrix, start_packing(isa, kind, shape));
   TWITE_ASSIGN(const std::vector<float> bias,
                read_bias<float>(builder.graph, node, shape.channels()));
-  TWITE_TRY(matrix.own_bias.reserve(bytes_of_terms(shape)));
+  const bool is_in_pieces = kind == MatrixKind::kFloats && shape.engine == MatrixEngine::kVectors &&
+                            shape.compact_bits == 0 &&
+                            shape.weights_in_channel() > kDeepestFloatSum;
+  const size_t bytes = bytes_of_terms(shape);
+  TWITE_TRY(matrix.own_bias.reserve(is_in_pieces ? 2 * bytes : bytes));
+  if (is_in_pieces) {
+    matrix.zeros = static_cast<float*>(std::memset(matrix.own_bias.data() + bytes, 0, bytes));
+  }
   repeat_for_pixels(bias.data(), shape, matrix.own_bias.data());
   matrix.bias = matrix.own_bias.data();
   return matrix;

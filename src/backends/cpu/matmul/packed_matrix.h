@@ -22,6 +22,8 @@ struct PackedMatrix {
   ChannelTerms terms;
   Buffer own_bias;  // Unless the weights are folded into it.
 
+  const float* zeros = nullptr;  // For floats that go in pieces: see deep_floats.h.
+
   // For any input but floats that stay as they are.
   void (*stage)(void*, const uint8_t*, int64_t, uint8_t) = nullptr;
   Staging staging;

@@ -99,9 +99,10 @@ MatrixLayout::MatrixLayout(Isa isa, MatrixKind kind, const MatrixShape& shape)
   // Narrow panels save the unused lanes, and cost about this many steps to sum each channel's.
   // Their steps take half as long again, since each loads a whole vector of its row.
   const int fold_steps = kind == MatrixKind::kBytes ? 5 : 2;
-  const int64_t narrow_steps =
-      group_channels * (int64_t{run_count} * divide_up(run_length, narrow_step) + fold_steps) * 3 /
-      2;
+  const int64_t vectors = int64_t{run_count} * divide_up(run_length, narrow_step);
+  // Rows that outgrow L1 come from L2 again for each channel.
+  const bool outgrows = kIsOnX86 && vectors * lanes > 1024;
+  const int64_t narrow_steps = group_channels * (vectors + fold_steps) * (outgrows ? 6 : 3) / 2;
   steps = int64_t{run_count} * divide_up(run_length, lane_depth) * divide_up(group_channels, lanes);
   // Two steps of bytes share a vector that their channels would half fill: see paired_steps.h.
   if (isa == Isa::kAvx512 && !is_float && compact_bits == 0 && group_channels <= lanes / 2 &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/matmul/deep_floats.h"
 #include "backends/cpu/matmul/kernels/dot/amx_matrix.h"
 #include "backends/cpu/matmul/kernels/dot/sme_matrix.h"
 #include "backends/cpu/matmul/kernels/short_sums.h"
@@ -44,9 +45,20 @@ int64_t bytes_to_gather(const MatrixLayout& layout) {
                              : kRowBlock / kGroupRows * graded_tile_bytes(bytes);
 }
 
+// Rows of results a whole number of pages apart fall in the same few sets of a cache. A layer so
+// shallow that storing is most of its work then takes few rows across all its panels.
+bool crowds_results(const MatrixLayout& layout) {
+  constexpr int kFloatsInPage = 1024;
+  constexpr int kMostSteps = 32;
+  return kIsOnX86 && layout.kind != MatrixKind::kBytes && layout.engine == MatrixEngine::kVectors &&
+         layout.channels() % kFloatsInPage == 0 &&
+         layout.steps * layout.lanes <= int64_t{kMostSteps} * layout.channels();
+}
+
 // A row or two by themselves would wait on each product of floats, and read the weights once more.
 // With a tile from the block before, they fill two middling tiles.
 int64_t rows_in_block(const MatrixLayout& layout, int64_t rows) {
+  if (crowds_results(layout)) return std::min<int64_t>(rows, kRowBlock / 4);
   const bool takes_rest = kHasFloats && layout.kind == MatrixKind::kFloats && !layout.uses_unit() &&
                           rows <= kMostFloatRows;
   return takes_rest ? rows : std::min<int64_t>(rows, kRowBlock);
@@ -252,7 +264,11 @@ void Windows::multiply_stripe(MatrixJob& job, const Stripe& stripe,
                        row_bias);
       job.row_bias = row_bias;
     }
-    matrix_.multiply(job);
+    if (kHasFloats && matrix_.zeros != nullptr) {
+      multiply_in_pieces(matrix_.multiply, layout_, job, matrix_.zeros);
+    } else {
+      matrix_.multiply(job);
+    }
     job.row_bias = nullptr;
   }
   if (!kHasFloats || stripe.first == stripe.end) return;
