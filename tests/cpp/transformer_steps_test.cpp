@@ -117,6 +117,23 @@ TEST(Attention, IsOneStepWithAnyScaleAndMask) {
   EXPECT_GE(fused, 35);
 }
 
+// As in shifted windows, which have a bias for each head and a mask for each window.
+TEST(Attention, TakesConstantBiasesOfWindows) {
+  for (const auto& [queries, keys] : {std::pair(49, 49), {20, 9}, {70, 300}}) {
+    GraphBuilder builder(queries);
+    const auto head = [&](int rows) { return builder.input({}, {2, 3, rows, 8}); };
+    const TensorId asking = head(queries);
+    TensorId scores = builder.node_with(kBatchMatmul, {asking, head(keys)}, {},
+                                        BatchMatMulAttributes{.transpose_right = true});
+    for (const Shape& shape : {Shape{1, 3, queries, keys}, Shape{2, 1, queries, keys}})
+      scores = builder.node(kAdd, {scores, builder.constant({}, shape)});
+    scores = builder.node_with(kSoftmax, {scores}, {}, SoftmaxAttributes{1});
+    builder.output(
+        builder.node_with(kBatchMatmul, {scores, head(keys)}, {}, BatchMatMulAttributes{}));
+    EXPECT_EQ(expect_match(builder).size(), 1U);
+  }
+}
+
 // Enough keys for several blocks, whose peaks rise and fall, and every width of a block of queries.
 TEST(Attention, RunsItsSoftmaxOverBlocksOfKeys) {
   int seed = 0;

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/attention/kernels/attention.h"
 #include "backends/cpu/attention/kernels/visibility.h"
+#include "backends/cpu/layout/transposition.h"
 #include "ops/operator.h"
 
 namespace twite::internal::cpu {
@@ -28,6 +29,28 @@ void gather(HeadMatrix& matrix, int64_t size, KeyRange rows, float* room) {
   for (int64_t row = rows.first; row < rows.end; ++row)
     std::copy_n(matrix.data + row * matrix.row_step, size, room + row * size);
   matrix = {room, size, 1};
+}
+
+// The kernel holds scores with a row for each key. A small constant, such as a window's bias, is
+// turned that way once and not for every head. Any other mask leaves `transposed` empty.
+Status transpose_mask(Buffer& transposed, const Attention& problem, const Attention::Mask& mask,
+                      const Value& source) {
+  constexpr size_t kMostBytes = 1 << 20;
+  const int64_t queries = problem.query_count;
+  const int64_t keys = problem.key_count;
+  bool suits = !mask.fill && source.decl->is_plain_constant() && source.bytes <= kMostBytes &&
+               mask.rows == patterns::Walk(queries, keys) && mask.offset % (queries * keys) == 0 &&
+               source.count() % (queries * keys) == 0;
+  for (const patterns::Stride& loop : mask.batches.strides())
+    suits = suits && loop.step % (queries * keys) == 0;
+  if (!suits) return {};
+  // Lanes past the last query read on.
+  TWITE_TRY(transposed.reserve(source.bytes + Buffer::kAlignment));
+  for (size_t at = 0; at < source.bytes; at += bytes_of_floats(queries * keys)) {
+    transpose({transposed.data() + at, 4 * queries}, {source.data + at, 4 * keys}, queries, keys,
+              sizeof(float));
+  }
+  return {};
 }
 
 // A unit of work is one of the batch, which is a head or a group of them, and a part of the
@@ -61,6 +84,15 @@ class AttentionWork {
         gathers_ ? problem_.key_count * (problem_.key_size + problem_.value_size) : 0;
     masks_at_ = round_up(bytes_of_floats(gathered_at_ + gathered), alignof(ScoreMask));
     ranges_at_ = masks_at_ + problem_.masks.size() * sizeof(ScoreMask);
+  }
+
+  Status transpose_masks(std::span<const Value> values) {
+    for (const Attention::Mask& mask : problem_.masks) {
+      Buffer& transposed = transposed_masks_.emplace_back();
+      if (!may_skip() && few_from_ > 0)
+        TWITE_TRY(transpose_mask(transposed, problem_, mask, values[mask.source]));
+    }
+    return {};
   }
 
   Workload load() const {
@@ -145,9 +177,15 @@ class AttentionWork {
     for (size_t i = 0; i < problem_.masks.size(); ++i) {
       const Attention::Mask& mask = problem_.masks[i];
       const Value& source = values[mask.source];
-      masks[i] = {
-          source.data + (mask.offset + mask.batches.offset_of(batch)) * source.element_bytes(),
-          mask_rows_[i].data(), mask.fill.has_value(), mask.filled_where, mask.fill.value_or(0)};
+      const int64_t start = mask.offset + mask.batches.offset_of(batch);
+      const float* const transposed = transposed_masks_[i].as<float>();
+      masks[i] = {source.data + start * source.element_bytes(),
+                  mask_rows_[i].data(),
+                  mask.fill.has_value(),
+                  mask.filled_where,
+                  mask.fill.value_or(0),
+                  transposed != nullptr ? transposed + start : nullptr,
+                  problem_.query_count};
     }
     return {.queries = head_of(problem_.queries),
             .keys = head_of(problem_.keys),
@@ -166,9 +204,10 @@ class AttentionWork {
   Attention problem_;
   bool reads_cache_;
   std::vector<std::vector<int64_t>> mask_rows_;
-  bool has_own_masks_ = false;  // Each head has, as with a bias for relative positions.
-  int64_t parts_ = 1;           // Of the queries.
-  int64_t few_from_;            // Queries from here on are too few to be worth a lane each.
+  std::vector<Buffer> transposed_masks_;  // Empty for those that are not.
+  bool has_own_masks_ = false;            // Each head has, as with a bias for relative positions.
+  int64_t parts_ = 1;                     // Of the queries.
+  int64_t few_from_;  // Queries from here on are too few to be worth a lane each.
   bool gathers_;
   int64_t gathered_at_;  // In floats, into a thread's scratch.
   size_t masks_at_;      // In bytes.
@@ -201,6 +240,7 @@ TaskResult make_attention_task(const PlanContext& context, Isa isa, Attention pr
       problem.key_count > 0 && problem.key_size > 0 && problem.key_size <= kDeepestKey,
       "its keys are empty, or too long");
   AttentionWork work(isa, std::move(problem), reads_cache, context.threads);
+  TWITE_TRY(work.transpose_masks(context.values));
   const Workload load = work.load();
   return make_task(context, load, std::move(work));
 }

@@ -165,7 +165,21 @@ class QueryBlock {
     }
   }
 
+  TWITE_INLINE void add_transposed(const ScoreMask& mask, int64_t key, int64_t keys,
+                                   Line& highest) {
+    const int64_t length = mask.query_count;
+    const float* row = mask.transposed + key * length + first_;
+    Line peaks;
+    TWITE_UNROLL for (Floats& peak : peaks) peak = splat(-kInfinity);
+    for (Line *line = scores_, *const end = line + keys; line != end; ++line, row += length) {
+      TWITE_UNROLL for (int n = 0; n < Width; ++n) peaks[n] =
+          max((*line)[n] += load(row + n * kLanes), peaks[n]);
+    }
+    TWITE_UNROLL for (int n = 0; n < Width; ++n) highest[n] = peaks[n];
+  }
+
   TWITE_INLINE void mask(ScoreMask mask, int64_t key, int64_t keys, Line& highest) {
+    if (mask.transposed != nullptr) return add_transposed(mask, key, keys, highest);
     const auto* const floats = static_cast<const float*>(mask.data) + (mask.fills ? 0 : key);
     const auto* const truths = static_cast<const uint8_t*>(mask.data) + key;
     TWITE_KEEP_ROLLED for (int n = 0; n < Width; ++n) {

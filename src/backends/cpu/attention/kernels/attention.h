@@ -22,6 +22,9 @@ struct ScoreMask {
   bool fills;
   bool filled_where;
   float fill;
+  // Null, or the floats again with a row for each key, `query_count` long.
+  const float* transposed = nullptr;
+  int64_t query_count = 0;
 };
 
 struct KeyRange {
