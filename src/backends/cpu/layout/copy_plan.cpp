@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "backends/cpu/direct_task.h"
 #include "backends/cpu/layout/movement.h"
@@ -72,7 +73,12 @@ CopyPlan::CopyPlan(Isa isa, const StridedCopy& copy, int64_t element_bytes)
   }
   if (kernel_ == Kernel::kPieces || kernel_ == Kernel::kReversal) {
     // A short loop costs more to start than to run, so a longer one goes inside it.
-    const int longer = find([](const Loop& loop) { return loop.count >= 8; });
+    const bool is_tiny =
+        kernel_ == Kernel::kPieces && outer_count_ > 2 &&
+        outer_[outer_count_ - 1].count * outer_[outer_count_ - 2].count * unit_bytes_ <= 128 &&
+        outer_[outer_count_ - 3].count >= 32;
+    const int longer =
+        is_tiny ? outer_count_ - 3 : find([](const Loop& loop) { return loop.count >= 8; });
     const bool is_short = longer >= 0 && unit_bytes_ <= 256;
     along_ = take_loop(is_short ? longer : outer_count_ - 1);
     if (kernel_ == Kernel::kPieces && is_short && longer < outer_count_)
@@ -114,6 +120,14 @@ void CopyPlan::choose_transposition(int dense_in_target, int dense_in_source) {
     return loop.count >= kFewestWoven && loop.source_stride == columns.count * unit &&
            loop.target_stride != unit;
   };
+  const auto is_of_planes = [&](const Loop& loop) {
+    return loop.count >= kFewestWoven && loop.target_stride == rows.count * unit &&
+           loop.source_stride != unit;
+  };
+  const auto find_loop = [&](const auto& test) {
+    return static_cast<int>(std::find_if(outer_, outer_ + outer_count_, test) - outer_);
+  };
+  const int64_t short_bytes = std::min(rows.count, columns.count) * unit;
   across_ = rows;
   along_ = columns;
   if (rows.count <= kMostPlanes && columns.count >= kFewestWoven &&
@@ -125,7 +139,7 @@ void CopyPlan::choose_transposition(int dense_in_target, int dense_in_source) {
     kernel_ = Kernel::kWeave;
     weave_ = TWITE_KERNEL(isa_, deinterleaver)(unit, static_cast<int>(columns.count));
     std::swap(across_, along_);
-  } else if (std::min(rows.count, columns.count) * unit >= 16) {
+  } else if (short_bytes >= 16) {
     const int lanes = traits_of(isa_).lanes;
     lines_ =
         line_transposition(crowds_cache_sets(columns.target_stride) ? std::min(lanes, 8) : lanes,
@@ -138,10 +152,13 @@ void CopyPlan::choose_transposition(int dense_in_target, int dense_in_source) {
   } else if (unit <= 2 && columns.count >= 4 * kFewestWoven &&
              columns.target_stride == rows.count * unit) {
     kernel_ = Kernel::kTransposition;
-  } else if (rows.count * unit >= 16 && std::any_of(outer_, outer_ + outer_count_, is_of_pixels)) {
+  } else if (rows.count * unit >= 16 && find_loop(is_of_pixels) < outer_count_) {
     kernel_ = Kernel::kPixels;
     channels_ = columns;
-  } else if (unit <= 2 && std::min(rows.count, columns.count) * unit >= 8) {
+  } else if (columns.count * unit >= 16 && find_loop(is_of_planes) < outer_count_) {
+    kernel_ = Kernel::kPlanes;
+    channels_ = std::exchange(across_, columns);
+  } else if (unit <= 2 && short_bytes >= 8) {
     kernel_ = Kernel::kSmallSquares;
   } else {
     across_ = {};
@@ -149,8 +166,8 @@ void CopyPlan::choose_transposition(int dense_in_target, int dense_in_source) {
   }
   take_loop(std::max(dense_in_target, dense_in_source));
   take_loop(std::min(dense_in_target, dense_in_source));
-  if (kernel_ == Kernel::kPixels)
-    along_ = take_loop(std::find_if(outer_, outer_ + outer_count_, is_of_pixels) - outer_);
+  if (kernel_ == Kernel::kPixels) along_ = take_loop(find_loop(is_of_pixels));
+  if (kernel_ == Kernel::kPlanes) along_ = take_loop(find_loop(is_of_planes));
 }
 
 void CopyPlan::transpose_units(TargetRows target, SourceRows source, int64_t rows,
@@ -161,6 +178,9 @@ void CopyPlan::transpose_units(TargetRows target, SourceRows source, int64_t row
                                                 source.stride, rows, columns);
   }
   const auto [shorter, longer] = std::minmax(rows, columns);
+  if (const auto lines =
+          line_transposition(traits_of(isa_).lanes, static_cast<int>(unit_bytes_), shorter))
+    return lines(target.data, target.stride, source.data, source.stride, rows, columns, 0, false);
   if (isa_ != Isa::kPortable && unit_bytes_ == 4 && shorter >= 4 && shorter < 8 && longer >= 8) {
     return transpose_thin<Isa::kAvx2>(target.data, target.stride, source.data, source.stride, rows,
                                       columns);
@@ -191,6 +211,31 @@ void CopyPlan::move_pixels(const std::byte* source, std::byte* target, int64_t c
             copy(to + c * channels_.target_stride, *line++);
         }
       });
+    }
+  }
+}
+
+// The other way about: the rows of too few planes are first put in the order of the target.
+void CopyPlan::move_planes(const std::byte* source, std::byte* target, int64_t count) const {
+  constexpr int64_t kSide = 64;
+  std::byte sorted[kSide][kSide];
+  const int64_t width = kSide / unit_bytes_;
+  const int64_t pixels = kSide / channels_.count;
+  for (int64_t left = 0; left < across_.count; left += width) {
+    const int64_t columns = std::min(width, across_.count - left);
+    for (int64_t first = 0; first < count; first += pixels) {
+      const int64_t end = std::min(first + pixels, count);
+      with_copy_of(columns * unit_bytes_, [&](auto copy) {
+        auto* line = sorted;
+        for (int64_t pixel = first; pixel < end; ++pixel) {
+          const std::byte* const from = source + left * unit_bytes_ + pixel * along_.source_stride;
+          for (int64_t c = 0; c < channels_.count; ++c)
+            copy(*line++, from + c * channels_.source_stride);
+        }
+      });
+      transpose_units({target + left * across_.target_stride + first * along_.target_stride,
+                       across_.target_stride},
+                      {sorted[0], kSide}, (end - first) * channels_.count, columns);
     }
   }
 }
@@ -300,6 +345,8 @@ void CopyPlan::move_block(const std::byte* source, std::byte* target, int64_t co
                              across.count);
     case Kernel::kPixels:
       return move_pixels(source, target, count);
+    case Kernel::kPlanes:
+      return move_planes(source, target, count);
   }
 }
 

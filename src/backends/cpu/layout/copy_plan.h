@@ -27,7 +27,8 @@ class CopyPlan {
     kSmallSquares,
     kUnweaving,
     kLines,
-    kPixels
+    kPixels,
+    kPlanes
   };
 
   bool is_worth_reversing(int index) const;
@@ -38,6 +39,7 @@ class CopyPlan {
   void move_block(const std::byte* source, std::byte* target, int64_t count) const;
   void move_pieces(const std::byte* source, std::byte* target, int64_t count) const;
   void move_pixels(const std::byte* source, std::byte* target, int64_t count) const;
+  void move_planes(const std::byte* source, std::byte* target, int64_t count) const;
   void transpose_units(TargetRows target, SourceRows source, int64_t rows, int64_t columns) const;
 
   Isa isa_;
@@ -45,7 +47,7 @@ class CopyPlan {
   int outer_count_ = 0;
   Loop along_;
   Loop across_;
-  Loop channels_;       // Within each step of `along_`, for kPixels.
+  Loop channels_;       // Within each step of `along_`, for kPixels and kPlanes.
   int64_t unit_bytes_;  // What is consecutive on both sides.
   int64_t parts_ = 1;   // Of `along_`.
   int64_t blocks_ = 0;

@@ -102,8 +102,8 @@ void transpose_bytes_by_lines(std::byte* target, int64_t target_stride, const st
         const std::byte* line = to;
         TWITE_UNROLL for (int i = 0; i < 16; ++i, line = unforeseen(line + target_stride))
             prefetch(bit_cast<uintptr_t>(line) + 2 * kLineBytes);
-        // Rows that all fall in one set of L1 get each line at once.
-        const bool is_held = crowds_cache_sets(target_stride) && height == kLineBytes;
+        // Rows that fall in few sets of L1 get each line at once.
+        const bool is_held = target_stride % 1024 == 0 && height == kLineBytes;
         alignas(kLineBytes) std::byte held[16][kLineBytes];
         TWITE_KEEP_ROLLED for (int y = 0; y < height; y += 32) {
           transpose_byte_squares((is_held ? held[0] : to) + y, is_held ? kLineBytes : target_stride,
