@@ -72,9 +72,15 @@ TEST(AwkwardShapes, DeepFloatLayersGoInPieces) {
   }
 }
 
-TEST(AwkwardShapes, ShallowLayersWithAPageOfResultsTakeShortBlocks) {
+TEST(AwkwardShapes, ShallowLayersGoAcrossTheirPanels) {
   GraphBuilder builder(0);
-  for (const DataType stored : {kFloat32, kInt8}) add_dense(builder, kFloat32, stored, 29, 5, 1024);
+  for (const int channels : {128, 250, 1024}) {
+    for (const DataType stored : {kFloat32, kFloat16, kInt8})
+      add_dense(builder, kFloat32, stored, 59, 20, channels);
+  }
+  const TensorId sums = add_convolution(builder, builder.input({}, {1, 9, 9, 2}), {200, 3, 3, 2},
+                                        {Padding::kSame, {1}, {1}});
+  builder.output(builder.node(kPrelu, {sums, builder.constant({}, {200})}));
   expect_as_reference(builder, 1);
 }
 
@@ -183,8 +189,11 @@ TEST(AwkwardShapes, ThinMatricesAreTransposed) {
   for (const DataType type : {kInt8, kInt16, kFloat32}) {
     GraphBuilder builder(0);
     const Kind kind = kind_spanning(type, -1, 1);
-    for (int side = 4; side < 16; ++side) {
-      for (const Shape& shape : {Shape{side, 3, 19}, Shape{19, 3, side}}) {
+    builder.output(builder.node(
+        kTranspose, {builder.input(kind, {45, 5, 6}), builder.integers({0, 2, 1})}, kind));
+    for (int side = 2; side < 16; ++side) {
+      for (const Shape& shape :
+           {Shape{side, 3, 19}, Shape{19, 3, side}, Shape{side, 37, 70}, Shape{70, 37, side}}) {
         builder.output(builder.node(
             kTranspose, {builder.input(kind, shape), builder.integers({2, 1, 0})}, kind));
       }

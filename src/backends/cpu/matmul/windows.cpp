@@ -45,20 +45,9 @@ int64_t bytes_to_gather(const MatrixLayout& layout) {
                              : kRowBlock / kGroupRows * graded_tile_bytes(bytes);
 }
 
-// Rows of results a whole number of pages apart fall in the same few sets of a cache. A layer so
-// shallow that storing is most of its work then takes few rows across all its panels.
-bool crowds_results(const MatrixLayout& layout) {
-  constexpr int kFloatsInPage = 1024;
-  constexpr int kMostSteps = 32;
-  return kIsOnX86 && layout.kind != MatrixKind::kBytes && layout.engine == MatrixEngine::kVectors &&
-         layout.channels() % kFloatsInPage == 0 &&
-         layout.steps * layout.lanes <= int64_t{kMostSteps} * layout.channels();
-}
-
 // A row or two by themselves would wait on each product of floats, and read the weights once more.
 // With a tile from the block before, they fill two middling tiles.
 int64_t rows_in_block(const MatrixLayout& layout, int64_t rows) {
-  if (crowds_results(layout)) return std::min<int64_t>(rows, kRowBlock / 4);
   const bool takes_rest = kHasFloats && layout.kind == MatrixKind::kFloats && !layout.uses_unit() &&
                           rows <= kMostFloatRows;
   return takes_rest ? rows : std::min<int64_t>(rows, kRowBlock);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cpu/simd/finish.h"
-#include "backends/cpu/simd/matrix_tiles.h"
+#include "backends/cpu/simd/shallow_tiles.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
 
@@ -72,10 +72,7 @@ struct FloatArithmetic : RowByRow<Products> {
 // With a `Least` of 1, no panel may be narrower than a vector.
 template <class Products, int Least = Panel::kNarrow>
 TWITE_INLINE void multiply_panels(const MatrixJob& job) {
-  for (int i = 0; i < job.panel_count; ++i) {
-    multiply_panel<widest_float_panel(kTraits), Least>(FloatArithmetic<Products>(), job,
-                                                       job.panels[i]);
-  }
+  multiply_each_panel<widest_float_panel(kTraits), Least>(FloatArithmetic<Products>(), job);
 }
 
 }  // namespace twite::internal::cpu::TWITE_ISA

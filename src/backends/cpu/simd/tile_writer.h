@@ -52,6 +52,12 @@ class TileWriter {
     }
   }
 
+  // After a tile of a full panel, with no residual: the same rows come again.
+  TWITE_INLINE void go_to_next_panel() {
+    output_ += Width * kLanes - Rows * step_;
+    if (slopes_ != nullptr) slopes_ += Width * kLanes;
+  }
+
  private:
   static constexpr float kLowest = -kInfinity;
   static constexpr float kHighest = kInfinity;

@@ -19,6 +19,34 @@ struct OwnColumns : Arithmetic {
   TWITE_INLINE static void unshare(auto& /*sums*/, int /*own_lanes*/) {}
 };
 
+// Leaves `packed` at the panel's end, and calls fetch() at each step.
+template <class Arithmetic, class Columns, int Rows, int Width, class Element, class Weight>
+TWITE_INLINE void multiply_whole_tile(const MatrixJob& job, const Element* const (&rows)[Rows],
+                                      const Weight*& packed, const TilePlace<Width>& place,
+                                      TileWriter<Rows, Width>& writer, const auto& fetch) {
+  typename Arithmetic::Sums sums[Rows][Width];
+  for_tile<Rows, Width>(
+      TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start_whole(job, place, m, n); });
+  Columns::share(sums);
+  const ptrdiff_t* run = job.run_offsets;
+  const ptrdiff_t* const end_run = run + job.run_count;
+  do {
+    ptrdiff_t k = *run;
+    const ptrdiff_t end_k = k + job.run_length;
+    do {
+      fetch();
+      Columns::step(sums, rows, k, packed);
+      packed = unforeseen(packed + Width * kLanes * Arithmetic::kDepth);
+    } while ((k += Arithmetic::kDepth) != end_k);
+  } while (++run != end_run);
+  Columns::unshare(sums, place.partial_lanes - (Width - 1) * kLanes);
+  Floats tile[Rows][Width];
+  for_tile<Rows, Width>(TWITE_TILE_STAGE {
+    tile[m][n] = in_register(Arithmetic::result_of(sums[m][n], job, place, m, n));
+  });
+  writer.write(tile);
+}
+
 template <int Rows, int Width, class Arithmetic, class Columns>
 [[gnu::noinline]] void multiply_tiles_of(const MatrixJob& given, const Panel& panel, int count) {
   const MatrixJob job = given;  // Stores cannot change a copy.
@@ -26,13 +54,11 @@ template <int Rows, int Width, class Arithmetic, class Columns>
   using Weight = typename Arithmetic::Weight;
   constexpr int kStepWeights = Width * kLanes * Arithmetic::kDepth;
   constexpr int kFetchBytes = divide_up<int>(kStepWeights * sizeof(Weight) * Rows, kRowBlock);
-  const ptrdiff_t length = job.run_length;
-  const ptrdiff_t* const runs = job.run_offsets;
-  const ptrdiff_t* const end_run = runs + job.run_count;
   const auto* const weights = reinterpret_cast<const Weight*>(job.weights + panel.offset);
   uintptr_t ahead =
       reinterpret_cast<uintptr_t>(job.weights) +
-      next_panel_offset(job, panel, sizeof(Weight) * Width * kLanes * job.run_count * length);
+      next_panel_offset(job, panel,
+                        sizeof(Weight) * Width * kLanes * job.run_count * job.run_length);
   TileWriter<Rows, Width> writer(*job.epilogue, panel, job.first_pixel);
   TilePlace<Width> place = place_of<Width>(panel, /*overlaps=*/true);
   place.pixel = job.first_pixel;
@@ -43,28 +69,12 @@ template <int Rows, int Width, class Arithmetic, class Columns>
     const Element* rows[Rows];
     TWITE_UNROLL for (int m = 0; m < Rows; ++m) rows[m] = static_cast<const Element*>(addresses[m]);
     writer.fetch();
-    typename Arithmetic::Sums sums[Rows][Width];
-    for_tile<Rows, Width>(
-        TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start_whole(job, place, m, n); });
-    Columns::share(sums);
     const Weight* packed = weights;
-    const ptrdiff_t* run = runs;
-    do {
-      ptrdiff_t k = *run;
-      const ptrdiff_t end_k = k + length;
-      do {
-        prefetch(ahead);
-        ahead += kFetchBytes;
-        Columns::step(sums, rows, k, packed);
-        packed = unforeseen(packed + kStepWeights);
-      } while ((k += Arithmetic::kDepth) != end_k);
-    } while (++run != end_run);
-    Columns::unshare(sums, place.partial_lanes - (Width - 1) * kLanes);
-    Floats tile[Rows][Width];
-    for_tile<Rows, Width>(TWITE_TILE_STAGE {
-      tile[m][n] = in_register(Arithmetic::result_of(sums[m][n], job, place, m, n));
-    });
-    writer.write(tile);
+    multiply_whole_tile<Arithmetic, Columns>(job, rows, packed, place, writer,
+                                             [&]() TWITE_INLINE_LAMBDA {
+                                               prefetch(ahead);
+                                               ahead += kFetchBytes;
+                                             });
   }
 }
 

@@ -1,5 +1,6 @@
 #include "backends/cpu/matmul/kernels/matrix.h"
 #include "backends/cpu/simd/hybrid_arithmetic.h"
+#include "backends/cpu/simd/shallow_tiles.h"
 
 namespace twite::internal::cpu {
 
@@ -7,9 +8,7 @@ using namespace TWITE_ISA;
 
 template <Isa I>
 void multiply_hybrid(const MatrixJob& job) {
-  for (int i = 0; i < job.panel_count; ++i) {
-    multiply_panel<kTraits.panel_vectors>(HybridArithmetic(), job, job.panels[i]);
-  }
+  multiply_each_panel<kTraits.panel_vectors>(HybridArithmetic(), job);
 }
 
 template void multiply_hybrid<kIsa>(const MatrixJob&);
