@@ -8,8 +8,12 @@ foreach(kind "all;/kernels/" "dot;/kernels/dot/" "byte_matrix;/kernels/dot/.*mat
 endforeach()
 list(REMOVE_ITEM sources ${all_kernels})
 # These only choose and plan, so they are built for size.
-file(GLOB compact *.cpp conv/convolution.cpp conv/matrix_step.cpp matmul/matrix_cost.cpp
-     matmul/packed_matrix.cpp)
+file(GLOB compact *.cpp)
+foreach(name attention/attention conv/amx_layers conv/channel_scales conv/convolution conv/matrix_step
+        conv/short_sum_layers conv/skipping_layers conv/sme_layers matmul/matrix_cost matmul/packed_matrix
+        pointwise/cast pointwise/comparison pointwise/elementwise pointwise/logic)
+  list(APPEND compact ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
+endforeach()
 if(TWITE_IS_CUT)
   # In a run, these leave each element to a kernel.
   file(GLOB callers conv/bands.cpp conv/*depthwise.cpp conv/folding.cpp layout/views.cpp matmul/*.cpp
