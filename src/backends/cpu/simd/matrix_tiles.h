@@ -24,6 +24,7 @@
 #include "backends/cpu/simd/narrow_tiles.h"
 #include "backends/cpu/simd/paired_steps.h"
 #include "backends/cpu/simd/panel_places.h"
+#include "backends/cpu/simd/run_summer.h"
 #include "backends/cpu/simd/whole_tiles.h"
 
 #if defined(__aarch64__)
@@ -75,41 +76,11 @@ constexpr int tile_rows() {
   return fitting >= 8 ? 8 : fitting >= 6 ? 6 : fitting;
 }
 
-template <class Arithmetic>
-constexpr int weights_in_element() {
-  if constexpr (requires { Arithmetic::kWeightsInElement; }) return Arithmetic::kWeightsInElement;
-  return 1;
-}
-
-// Whether each step takes whole elements of weights, as they are stored.
-template <class Arithmetic>
-constexpr bool has_whole_weights() {
-  return !requires { typename Arithmetic::Widened; } && weights_in_element<Arithmetic>() == 1;
-}
-
-// With VNNI, one or two sums would each wait for the product before. Integers add in any order.
-template <class Arithmetic, int Rows, int Width>
-constexpr bool splits_sums() {
-  return (kIsa == Isa::kAvxVnni || kIsa == Isa::kAvx512) && Rows * Width <= 2 &&
-         std::is_same_v<typename Arithmetic::Sums, Ints> && has_whole_weights<Arithmetic>() &&
-         !Arithmetic::kHasBlocks;
-}
-
 template <class Arithmetic, int Rows, int Width>
 constexpr bool has_paired_steps() {
   return kIsa == Isa::kAvx512 && Rows == 8 && Width == 1 &&
          sizeof(typename Arithmetic::Element) == 1 && has_whole_weights<Arithmetic>() &&
          !Arithmetic::kHasBlocks;
-}
-
-// Whether a step multiplies weights, as they are stored, by one 32-bit lane of each row.
-template <class Arithmetic>
-constexpr bool has_lane_products() {
-  using Element = typename Arithmetic::Element;
-  return has_whole_weights<Arithmetic>() &&
-         sizeof(typename Arithmetic::Weight) == sizeof(Element) &&
-         sizeof(Element) * Arithmetic::kDepth == sizeof(float) &&
-         sizeof(Arithmetic::activation(nullptr)) == sizeof(float);
 }
 
 // Runs whole tiles over `count` rows of the block, or one short tile if there are fewer than Rows.
@@ -120,24 +91,12 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
                                       int count) {
   using Element = typename Arithmetic::Element;
   using Weight = typename Arithmetic::Weight;
-  constexpr int kStepWeights =
-      Width * kLanes * Arithmetic::kDepth / weights_in_element<Arithmetic>();
+  using Summer = RunSummer<Arithmetic, Rows, Width>;
+  constexpr bool kIsLone = Summer::kIsLone;
 
   TilePlace<Width> place = place_of<Width>(panel, Arithmetic::kOverlaps && !Partial);
   place.rows = lesser(count, Rows);
-
-  // Weights often come from main memory. Over a block of rows, the tiles fetch the next panel a
-  // little at each step; a lone row has no time for that, and looks a short way ahead.
-  constexpr bool kIsLone = Rows == Arithmetic::kFewestRows;
-  constexpr int kStepBytes = kStepWeights * sizeof(Weight);
-  constexpr int kFetchBytes = kIsLone ? kStepBytes : divide_up(kStepBytes * Rows, kRowBlock);
-  constexpr bool kHasFields = requires { typename Arithmetic::Widened; };
-  const int bits = kHasFields ? job.weight_bits : 8;
-  const int fetch_bytes = kFetchBytes * bits / 8;
-  const size_t panel_bytes = static_cast<size_t>(job.run_count) * job.run_length /
-                             Arithmetic::kDepth * kStepBytes * bits / 8;
-  uintptr_t ahead = reinterpret_cast<uintptr_t>(job.weights) +
-                    (kIsLone ? panel.offset + 2048 : next_panel_offset(job, panel, panel_bytes));
+  Summer summer(job, panel);
 
   for (int row = first; row < first + count; row += Rows, addresses += Rows) {
     const Element* rows[Rows];
@@ -145,9 +104,9 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
       rows[m] = static_cast<const Element*>(addresses[m]);
     }
     place.pixel = job.first_pixel + row;
-    const auto* packed = reinterpret_cast<const Weight*>(job.weights + panel.offset);
+    summer.packed = reinterpret_cast<const Weight*>(job.weights + panel.offset);
+    summer.shift = 0;
     if constexpr (Arithmetic::kOverlaps && Rows >= 6) fetch_results<Rows>(*job.epilogue, place);
-    int shift = 0;  // Of the next field.
     using Tile = typename Arithmetic::Sums[Rows][Width];
 
     const auto sum_runs = [&](Tile& sums, const ptrdiff_t* run, int runs) TWITE_INLINE_LAMBDA {
@@ -158,94 +117,14 @@ template <int Rows, int Width, bool Partial, class Arithmetic>
       if constexpr (has_paired_steps<Arithmetic, Rows, Width>()) {
         if (pairs_steps(job.run_count, job.run_length)) {
           if (place.partial_lanes <= kLanes / 2)
-            return sum_in_pairs<Arithmetic, 1>(sums, rows, job, packed);
-          return sum_in_pairs<Arithmetic, 2>(sums, rows, job, packed);
+            return sum_in_pairs<Arithmetic, 1>(sums, rows, job, summer.packed);
+          return sum_in_pairs<Arithmetic, 2>(sums, rows, job, summer.packed);
         }
       }
 #endif
       const ptrdiff_t* const end_run = run + runs;
       do {
-        ptrdiff_t k = *run;
-        const ptrdiff_t end = k + job.run_length;
-#if defined(__aarch64__)
-        if constexpr (Rows == 6 && Width == 4 && has_lane_products<Arithmetic>()) {
-          constexpr ptrdiff_t kSize = sizeof(Element);
-          ptrdiff_t offset = k * kSize;
-          while (offset < (end - Arithmetic::kDepth) * kSize) {
-            prefetch(ahead);
-            ahead += 2 * kFetchBytes;
-            step_twice_in_order<Arithmetic>(sums, rows, offset, packed);
-          }
-          if (offset == end * kSize) continue;
-          Arithmetic::step(sums, rows, end - Arithmetic::kDepth, packed);
-          packed += kStepWeights;
-          continue;
-        }
-#endif
-        if constexpr (splits_sums<Arithmetic, Rows, Width>()) {
-          constexpr int kChains = 4;
-          Tile chains[kChains] = {};
-          while (k + kChains * Arithmetic::kDepth <= end) {
-            for_tile<kChains, 1>([&](int chain, int /*only*/) TWITE_INLINE_LAMBDA {
-              prefetch(ahead);
-              ahead += kFetchBytes;
-              Arithmetic::step(chains[chain], rows, k, packed);
-              packed += kStepWeights;
-              k += Arithmetic::kDepth;
-            });
-          }
-          for_tile<Rows, Width>(TWITE_TILE_STAGE {
-            TWITE_UNROLL for (int i = 0; i < kChains; ++i) {
-              sums[m][n] = wrapping_add(sums[m][n], chains[i][m][n]);
-            }
-          });
-          if (k == end) continue;
-        }
-        // In a short tile of bytes, the loop's own instructions count. Elsewhere, unrolling makes
-        // the compiler copy and spill sums.
-        if constexpr (kIsa == Isa::kAvx2 && sizeof(Element) == 2 && Rows < 4 &&
-                      has_whole_weights<Arithmetic>()) {
-          for (const ptrdiff_t last = end - Arithmetic::kDepth; k < last;) {
-            prefetch(ahead);
-            ahead += 2 * kFetchBytes;
-            Arithmetic::step(sums, rows, k, packed);
-            Arithmetic::step(sums, rows, k + Arithmetic::kDepth, packed + kStepWeights);
-            packed += 2 * kStepWeights;
-            k += 2 * Arithmetic::kDepth;
-          }
-          if (k == end) continue;
-        }
-        do {
-          // A step of fields takes half its bytes, or less.
-          constexpr int kLines = weights_in_element<Arithmetic>() > 1 ? divide_up(kFetchBytes, 64)
-                                 : kIsLone && kHasFields              ? divide_up(kFetchBytes, 128)
-                                                                      : 1;
-          TWITE_UNROLL for (int line = 0; line < kLines; ++line) prefetch(ahead + 64 * line);
-          ahead += fetch_bytes;
-          if constexpr (kHasFields) {
-            typename Arithmetic::Widened widened[kStepWeights];
-            const auto widen = [&](int by) TWITE_INLINE_LAMBDA {
-              TWITE_UNROLL for (int at = 0; at < kStepWeights; at += kStepWeights / Width) {
-                Arithmetic::widen(widened + at, packed + at, by, bits);
-              }
-            };
-            // On x86 a shift takes a turn from the products.
-            if (kIsOnX86 && sizeof(Element) == 1 && Rows >= 6 && shift == 0) {
-              widen(0);
-              __asm__ volatile("");
-            } else {
-              widen(shift);
-            }
-            Arithmetic::step(sums, rows, k, widened);
-            shift += bits;
-            packed += (shift >> 3) * kStepWeights;
-            shift &= 7;
-          } else {
-            Arithmetic::step(sums, rows, k, packed);
-            packed += kStepWeights;
-          }
-          k += Arithmetic::kDepth;
-        } while (k != end);
+        summer.add_run(sums, rows, *run, *run + job.run_length);
       } while (++run != end_run);
       Arithmetic::reorder(sums);
     };

@@ -3,6 +3,7 @@
 #include "backends/cpu/reduce/kernels/chains.h"
 #include "backends/cpu/simd/functions.h"
 #include "backends/cpu/simd/shorts.h"
+#include "backends/cpu/simd/transpose.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
@@ -177,18 +178,6 @@ TWITE_INLINE void scan_planes(const ScanJob& job) {
   }
 }
 
-template <class Four>
-TWITE_INLINE void transpose_fours(Four (&rows)[4]) {
-  const Four low[2] = {__builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5),
-                       __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5)};
-  const Four high[2] = {__builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7),
-                        __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7)};
-  rows[0] = __builtin_shufflevector(low[0], low[1], 0, 1, 4, 5);
-  rows[1] = __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7);
-  rows[2] = __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5);
-  rows[3] = __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7);
-}
-
 // Along the last axis, each sum waits on the one before. So several planes go side by side, and the
 // job is left with the rest.
 template <class T>
@@ -213,9 +202,9 @@ TWITE_INLINE void scan_rows(ScanJob& job) {
       TWITE_UNROLL for (int i = 0; i < kTogether; ++i) {
         square[i] = read<Column>(input + i * job.rows + at);
       }
-      transpose_fours(square);
+      transpose_square(square);
       TWITE_UNROLL for (Column& column : square) column = add(column);
-      transpose_fours(square);
+      transpose_square(square);
       TWITE_UNROLL for (int i = 0; i < kTogether; ++i) {
         write(output + i * job.rows + at + delay, square[i]);
       }
