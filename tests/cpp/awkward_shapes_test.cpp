@@ -10,6 +10,7 @@
 #include "backends/cpu/reduce/kernels/search.h"
 #include "ops/math/reduce.h"
 #include "ops/neural/fully_connected.h"
+#include "ops/neural/softmax.h"
 #include "support/random_nodes.h"
 #include "support/variants.h"
 
@@ -82,6 +83,38 @@ TEST(AwkwardShapes, ShallowLayersGoAcrossTheirPanels) {
                                         {Padding::kSame, {1}, {1}});
   builder.output(builder.node(kPrelu, {sums, builder.constant({}, {200})}));
   expect_as_reference(builder, 1);
+}
+
+// Each band stages only the rows that its taps read.
+TEST(AwkwardShapes, DilationsMayBeWiderThanABand) {
+  for (const DataType type : {kFloat32, kInt8}) {
+    for (const int dilation : {7, 13, 50}) {
+      GraphBuilder builder(dilation);
+      const TensorId image = builder.input(kind_spanning(type, -1, 1), {1, 40, 30, 64});
+      const WindowAxis axis = {.stride = 1, .dilation = dilation};
+      builder.output(add_convolution(builder, image, {4, 3, 3, 64}, {Padding::kSame, axis, axis}));
+      expect_as_reference(builder, 1);
+    }
+  }
+}
+
+TEST(AwkwardShapes, ShortRowsShareASoftmax) {
+  GraphBuilder builder(0);
+  for (const int length : {1, 2, 3, 16, 21, 32, 33, 64, 65, 128, 129}) {
+    const TensorId scores = builder.node(kNeg, {builder.input({}, {37, length})});
+    builder.output(builder.node_with(kSoftmax, {scores}, {}, SoftmaxAttributes{3}));
+  }
+  expect_as_reference(builder, 0);
+}
+
+TEST(AwkwardShapes, ConstantGroupsOfIndicesAreStillChecked) {
+  for (const int last : {4, 5}) {
+    GraphBuilder builder(0);
+    builder.output(builder.node(
+        kGatherNd, {builder.input({}, {3, 5}), builder.integers({2, 0, 0, 3, 1, last}, {3, 2})}));
+    if (last == 4) expect_as_reference(builder, 0);
+    EXPECT_EQ(run(builder, {{cpu_backend()}}).ok(), last == 4);
+  }
 }
 
 TEST(AwkwardShapes, RowsAreFoldedSideBySide) {

@@ -34,13 +34,24 @@ class GatherStep final : public Step {
     const Picking picking = picking_of(context.values[table_], context.values[inputs[0]].shape);
     const int64_t units = picking.batches * picking.outer * picking.picks;
     const double cycles = cycles_to_move(static_cast<int64_t>(output.bytes), units);
+    const auto count = static_cast<size_t>(picking.batches * picking.picks);
+    // Constant groups of indices are numbered once. If one is out of range, the run will say so.
+    const Value& indices = context.values[inputs[0]];
+    Buffer known;
+    if (picking.indexed.rank() > 1 && indices.decl->is_plain_constant()) {
+      TWITE_TRY(known.reserve(count * sizeof(uint64_t)));
+      if (!pick_cells(indices, picking.indexed, {known.as<uint64_t>(), count}).ok()) known = {};
+    }
     ScratchLayout layout;
-    const auto picked = layout.add<uint64_t>(picking.batches * picking.picks);
+    const auto picked =
+        layout.add<uint64_t>(known.data() != nullptr ? 0 : picking.batches * picking.picks);
     return make_direct_task(
-        [=, this](const RunContext& now) -> Status {
-          uint64_t* const cells = picked.in(now.scratch);
-          TWITE_TRY(pick_cells(now.values[inputs[0]], picking.indexed,
-                               {cells, static_cast<size_t>(picking.batches * picking.picks)}));
+        [=, this, known = std::move(known)](const RunContext& now) -> Status {
+          auto* cells = known.as<uint64_t>();
+          if (cells == nullptr) {
+            cells = picked.in(now.scratch);
+            TWITE_TRY(pick_cells(now.values[inputs[0]], picking.indexed, {cells, count}));
+          }
           share_out(now.pool, units, cycles, [&](int64_t first, int64_t end, int /*thread*/) {
             (decode != nullptr    ? decode_cells
              : inputs.size() == 1 ? widen_cells

@@ -1,5 +1,5 @@
+#include "backends/cpu/norm/kernels/float_softmax.h"
 #include "backends/cpu/norm/softmax.h"
-#include "backends/cpu/pointwise/kernels/strips.h"
 #include "backends/cpu/tasks.h"
 #include "backends/cpu/variant.h"
 #include "ops/neural/softmax.h"

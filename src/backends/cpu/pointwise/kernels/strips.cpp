@@ -245,50 +245,6 @@ void repeat_elements(void* output, const void* values, int64_t count, int64_t ti
   }
 }
 
-template <Isa I>
-void softmax_rows(float* output, const float* input, int64_t rows, int64_t count, float beta) {
-  // Each pass waits on the one before, so short rows go through each several at a time.
-  constexpr int64_t kMostRows = 16;
-  const int64_t together = lesser(divide_up<int64_t>(2048, count), kMostRows);
-  const float rate = lesser(beta * 1.44269504F, __FLT_MAX__);
-  for (; rows > 0; rows -= together, input += together * count, output += together * count) {
-    const int64_t block = lesser(rows, together);
-    float found[kMostRows];
-    for (int64_t row = 0; row < block; ++row) {
-      const float* from = input + row * count;
-      Floats peaks = splat(-kInfinity);
-      for_vectors(
-          count, TWITE_VECTOR_STEP { peaks = max(peaks, load_or(from + i, lanes, -kInfinity)); });
-      found[row] = fold(peaks, max);
-    }
-    for (int64_t row = 0; row < block; ++row) {
-      const float peak = found[row];
-      double total = 0;
-      for (int64_t first = 0; first < count; first += kLongestChain * kLanes) {
-        const float* from = input + row * count + first;
-        float* to = output + row * count + first;
-        Floats sums = {};
-        for_vectors(
-            lesser(count - first, kLongestChain * kLanes), TWITE_VECTOR_STEP {
-              const Floats weights =
-                  exp2_of_negative((load_or(from + i, lanes, -kInfinity) - peak) * rate);
-              store_up_to(to + i, weights, lanes);
-              sums += weights;
-            });
-        total += fold(sums, [](Floats a, Floats b) { return a + b; });
-      }
-      found[row] = 1 / static_cast<float>(total);
-    }
-    for (int64_t row = 0; row < block; ++row) {
-      float* to = output + row * count;
-      const float scale = found[row];
-      for_vectors(
-          count,
-          TWITE_VECTOR_STEP { store_up_to(to + i, load_up_to(to + i, lanes) * scale, lanes); });
-    }
-  }
-}
-
 #define TWITE_INSTANTIATE(function)                                                          \
   template void apply<kIsa, Function::function>(float*, const float*, const float*, int64_t, \
                                                 Parameters);
@@ -329,6 +285,5 @@ template void encode_bytes<kIsa>(uint8_t*, const float*, int64_t, Encoding);
 template void look_up_bytes<kIsa>(uint8_t*, const uint8_t*, int64_t, const uint8_t*);
 template bool are_within<kIsa>(const float*, int64_t, float);
 template void repeat_elements<kIsa>(void*, const void*, int64_t, int64_t, int64_t);
-template void softmax_rows<kIsa>(float*, const float*, int64_t, int64_t, float);
 
 }  // namespace twite::internal::cpu

@@ -74,8 +74,4 @@ bool are_within(const float* values, int64_t count, float largest);
 template <Isa I>
 void repeat_elements(void* output, const void* values, int64_t count, int64_t times, int64_t width);
 
-// The softmax of each of some whole rows.
-template <Isa I>
-void softmax_rows(float* output, const float* input, int64_t rows, int64_t count, float beta);
-
 }  // namespace twite::internal::cpu
