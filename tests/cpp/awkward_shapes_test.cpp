@@ -85,6 +85,23 @@ TEST(AwkwardShapes, ShallowLayersGoAcrossTheirPanels) {
   expect_as_reference(builder, 1);
 }
 
+TEST(AwkwardShapes, SmallGroupsShareAVector) {
+  for (const int group : {2, 4, 8}) {
+    for (const int stride : {1, 2}) {
+      GraphBuilder builder(group);
+      for (const auto& [width, height] : {std::pair(14, 3), {31, 3}, {2, 1}, {16, 5}}) {
+        const int channels = 32 + group;
+        const TensorId sums =
+            add_convolution(builder, builder.input({}, {2, 5, width, channels}),
+                            {channels, height, 3, group}, {Padding::kSame, {stride}, {stride}});
+        builder.output(builder.node(
+            kRelu, {builder.node(kAdd, {sums, builder.input({}, builder.shape(sums))})}));
+      }
+      expect_as_reference(builder, 0);
+    }
+  }
+}
+
 // Each band stages only the rows that its taps read.
 TEST(AwkwardShapes, DilationsMayBeWiderThanABand) {
   for (const DataType type : {kFloat32, kInt8}) {

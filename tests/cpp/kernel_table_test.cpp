@@ -93,6 +93,7 @@ void walk_dense_layers(Walk& walk, OpCode code) {
       check({kFloat32, kInt8, true}, {1, side, side, 16}, {16, 3, 3, 16});
     }
     check({kInt8, kInt8}, {1, 20, 20, 16}, {8, 3, 3, 16});
+    check({kFloat32, kFloat32}, {1, 5, 7, 20}, {20, 3, 3, 4});
     return;
   }
   for (Storage storage : kStorages) {

@@ -35,6 +35,11 @@ DepthwiseStep::DepthwiseStep(const Graph& graph, const Node& node)
       input_channels_(graph.input_of(node, 0).shape.last()),
       is_column_(has_column_input(graph, node)) {
   role = is_column_ ? Role::kNone : Role::kDepthwise;
+  if (kIsOnX86 && node.code == OpCode::kConv2D) {
+    role = Role::kNone;
+    group_ = filter_[3];
+    filter_ = {1, filter_[1], filter_[2], filter_[0]};
+  }
   if (is_column_) {
     std::swap(window_.height, window_.width);
     filter_ = {1, 1, filter_[1], filter_[3]};
@@ -48,7 +53,9 @@ Status DepthwiseStep::finish_building(Builder& builder, const Node& node) {
   products_in_cycle_ = type == DataType::kFloat32 ? 0.75 * traits_of(builder.isa).lanes
                                                   : products_in_cycle(builder.isa, true) / 5;
   const Shape& filter = builder.graph.input_of(node, 1).shape;
-  kernel = builder.kernel_name(type, concat({"depthwise ", filter[1], "x", filter[2]}));
+  kernel = builder.kernel_name(
+      type,
+      concat({kIsOnX86 && group_ > 1 ? "grouped conv " : "depthwise ", filter[1], "x", filter[2]}));
   return take_with_followers(builder, node, filter_[3]);
 }
 
@@ -65,7 +72,7 @@ Status DepthwiseStep::start_plan(const PlanContext& context, DepthwisePlan& plan
       make_axis(window_.height, window_.padding, input.shape[is_column ? 2 : 1], filter_[1]),
       make_axis(window_.width, window_.padding, width, filter_[2]), channels};
   TWITE_ASSIGN(plan.epilogue, plan_epilogue(context.values));
-  plan.multiply_adds = context.values[sums_].count() * filter_[1] * filter_[2];
+  plan.multiply_adds = context.values[sums_].count() * filter_[1] * filter_[2] * group_;
   plan.row_bytes = width * channels * input.element_bytes();
   TWITE_TRY(plan.padding.reserve(plan.row_bytes + channels * input.element_bytes()));
   if (input.type() != DataType::kFloat32) {

@@ -3,31 +3,48 @@
 #include "backends/cpu/conv/depthwise.h"
 #include "backends/cpu/conv/hybrid.h"
 #include "backends/cpu/conv/kernels/depthwise.h"
+#include "backends/cpu/conv/matrix_step.h"
 #include "backends/cpu/conv/repeated_channels.h"
 #include "backends/cpu/conv/rounding_task.h"
+#include "backends/cpu/matmul/matrix_cost.h"
 #include "backends/cpu/matmul/packed_matrix.h"
+#include "backends/shared/strided_copy.h"
 
 namespace twite::internal::cpu {
 namespace {
 
+// From a CONV_2D's [output, y, x, input] to [y, input, x, output].
+Result<Value> put_outputs_last(const Value& filter) {
+  const Shape& shape = filter.shape;
+  Value turned = make_value(*filter.decl);
+  TWITE_TRY(turned.allocate({shape[1], shape[3], shape[2], shape[0]}));
+  const Strides steps = strides_of(turned.shape);
+  box_copy(shape, strides_of(shape), {steps[3], steps[0], steps[2], steps[1]})
+      .run({filter.data, sizeof(float)}, {turned.data, sizeof(float)});
+  return turned;
+}
+
 class FloatDepthwiseStep : public DepthwiseStep {
  public:
   FloatDepthwiseStep(Isa isa, const Graph& graph, const Node& node)
-      : DepthwiseStep(graph, node), isa_(isa_for_floats(isa, filter_[3], 1)) {
+      : DepthwiseStep(graph, node), isa_(group_ > 1 ? isa : isa_for_floats(isa, filter_[3], 1)) {
     if (reach == filter_[2]) rows_at_once = tallest_depthwise_tile(traits_of(isa_));
   }
 
   Status build(Builder& builder, const Node& node) {
     const int64_t channels = filter_[3];
-    const int64_t taps = filter_.count() / channels;
+    const int64_t taps = filter_.count() / channels * group_;
     TWITE_ASSIGN(const std::vector<float> bias, read_bias<float>(builder.graph, node, channels));
     const int64_t lanes = traits_of(isa_).lanes;
     weight_bytes = round_up(channels, lanes) * (taps + 1) * sizeof(float);
-    WeightKey key(builder.graph.input_of(node, 1), "float channel blocks", {lanes});
+    WeightKey key(builder.graph.input_of(node, 1), "float channel blocks", {lanes, group_});
     key.fold_in(bias);
     TWITE_ASSIGN(weights_, builder.store.take(key, weight_bytes));
     if (!weights_.is_blank) return finish_building(builder, node);
-    TWITE_ASSIGN(const Value filter, read_float_weights(builder.graph, node, 3));
+    TWITE_ASSIGN(Value filter, read_float_weights(builder.graph, node, 3));
+    if (kIsOnX86 && group_ > 1) {
+      TWITE_ASSIGN(filter, put_outputs_last(filter));
+    }
     auto* packed = weights_.as<float>();
     for (int64_t next = 0; next < channels; next += lanes) {
       const int64_t first = std::clamp<int64_t>(channels - lanes, 0, next);
@@ -45,6 +62,7 @@ class FloatDepthwiseStep : public DepthwiseStep {
     plan->scratch_bytes = sizeof(void*) * kWidestDepthwiseTile * filter_[1] * filter_[2];
     plan->function = TWITE_KERNEL(isa_, convolve_depthwise);
     plan->weights = weights_.as<float>();
+    plan->group = group_;
     return plan;
   }
 
@@ -58,12 +76,14 @@ class FloatDepthwiseStep : public DepthwiseStep {
                                 .held_rows = image.held_rows,
                                 .padding = padding.as<float>(),
                                 .weights = weights,
+                                .group = group,
                                 .epilogue = target};
       function(job, rows.first, rows.end, reinterpret_cast<const float**>(scratch));
     }
 
     void (*function)(const DepthwiseJob&, int64_t, int64_t, const float**) = nullptr;
     const float* weights = nullptr;
+    int group = 1;
   };
 
   Isa isa_;
@@ -132,11 +152,35 @@ StepResult build_hybrid(Builder& builder, const Node& node) {
   return step;
 }
 
+// Groups as narrow as RegNet's and ResNeXt's would leave most of a matrix product's lanes idle.
+double small_group_cost(const Problem& problem) {
+  const auto& [graph, node, target] = problem;
+  const Shape& filter = graph.input_of(node, 1).shape;
+  const WindowAxis& across = node.attributes_as<ConvAttributes>().width;
+  const int lanes = traits_of(target.isa).lanes;
+  const bool suits = lanes >= 8 && filter[3] > 1 && lanes % (2 * int64_t{filter[3]}) == 0 &&
+                     filter[0] >= lanes && filter[0] == graph.input_of(node, 0).shape.last() &&
+                     filter[0] % filter[3] == 0 && filter[2] == 3 && across.stride <= 2 &&
+                     across.dilation == 1;
+  return suits ? count_rows(problem, filter[0]) * divide_up(filter[0], lanes) *
+                     static_cast<double>(filter.count(1, 4))
+               : kUnsuited;
+}
+
 constexpr KernelVariant kFloatDepthwiseTable[] = {
     depthwise_variant("rounded", DataType::kFloat32, accepts_hybrid_depthwise, build_hybrid),
     depthwise_variant("float depthwise", DataType::kFloat32, accepts_depthwise,
                       build_float_depthwise<>),
     depthwise_variant("repeated channels", DataType::kFloat32, accepts_multiplied, build_whole<>),
+    {.name = "small groups",
+     .code = OpCode::kConv2D,
+     .types = DataType::kFloat32,
+     .accepts = accepts_matrix,
+     .build = build_float_depthwise<>,
+     .weight_layout = layouts::kChannelBlocks,
+     .cost = small_group_cost,
+     .needs = {CpuFeature::kAvx2},
+     .fuses_first = true},
 };
 
 }  // namespace

@@ -14,11 +14,22 @@ constexpr int64_t kMostForeseenChannels = 32;
 // busy, and it pays only for one in main memory.
 constexpr int64_t most_floats_unfetched(int stride) { return stride == 1 ? 1 << 17 : 1 << 21; }
 
+#if defined(__AVX512F__)
+TWITE_INLINE Floats permute(Floats values, Ints sources) {
+  return _mm512_permutexvar_ps(bit_cast<__m512i>(sources), values);
+}
+#elif defined(__AVX2__)
+TWITE_INLINE Floats permute(Floats values, Ints sources) {
+  return _mm256_permutevar8x32_ps(values, bit_cast<__m256i>(sources));
+}
+#endif
+
 // A tile of `Rows` by `Pixels` outputs reads lines of adjacent input pixels, with `Taps` taps along
 // each. A line is a row of the window or, for filters of other shapes, a single tap. In a dilated
 // row, "adjacent" means a dilation apart, in the input and the output alike. A tile of several rows
 // is for a square filter and stride, with no dilation.
-template <int Taps, int Stride, int Pixels, int Rows = 1, bool Partial = false>
+template <int Taps, int Stride, int Pixels, int Rows = 1, bool Partial = false,
+          bool Grouped = false>
 struct Tile {
   static constexpr int kColumns = (Pixels - 1) * Stride + Taps;
 
@@ -51,9 +62,10 @@ struct Tile {
   }
 
   // Adds a line to the tile's rows that read it. `weights` are for the first row, and the line is
-  // `depth` into its window.
+  // `depth` into its window. In groups, each lane takes the input that `sources` names.
   TWITE_INLINE static void add_line(Floats (&sums)[Rows][Pixels], const float* const* line,
-                                    int64_t at, int64_t lanes, const float* weights, int depth) {
+                                    int64_t at, int64_t lanes, const float* weights, int depth,
+                                    [[maybe_unused]] Ints sources = Ints{}) {
     const auto weight_of = [&](int row, int tap) TWITE_INLINE_LAMBDA {
       return weights + ((depth - row * Stride) * Taps + tap) * kLanes;
     };
@@ -70,7 +82,10 @@ struct Tile {
       if (reads(m) && is_held(m)) held[m][n] = load(weight_of(m, n));
     });
     TWITE_UNROLL for (int column = 0; column < kColumns; ++column) {
-      const Floats input = load_up_to(line[column] + at, lanes);
+      Floats input = load_up_to(line[column] + at, lanes);
+#if defined(__AVX2__)
+      if constexpr (Grouped) input = permute(input, sources);
+#endif
       for_tile<Rows, Taps>([&](int row, int tap) TWITE_INLINE_LAMBDA {
         const int x = (column - tap) / Stride;
         if (!reads(row) || column < tap || (column - tap) % Stride != 0 || x >= Pixels) return;
@@ -158,6 +173,12 @@ struct Tile {
             add_line(sums, line + depth * kColumns, at, lanes, packed, depth);
           });
           packed += Taps * Taps * kLanes;
+        } else if constexpr (Grouped) {
+          do {
+            Ints sources = lane_numbers() & -job.group;
+            for (int left = job.group; left > 0; --left, sources += 1, packed += Taps * kLanes)
+              add_line(sums, unforeseen(line), at, lanes, packed, 0, sources);
+          } while ((line += kColumns) != table_end);
         } else {
           do {
             add_line(sums, line, at, lanes, packed, 0);
@@ -233,8 +254,18 @@ TWITE_INLINE RowKernels choose_tiles(const Geometry& shape) {
   return kernels;
 }
 
-TWITE_INLINE RowKernels choose_kernels(const Geometry& shape) {
+template <int Stride>
+TWITE_INLINE RowKernels choose_grouped_tiles(const Axis& x) {
+  return {round_up<int64_t>(x.output, 7) <= round_up<int64_t>(x.output, 8)
+              ? Tile<3, Stride, 7, 1, false, true>::run
+              : Tile<3, Stride, 8, 1, false, true>::run};
+}
+
+TWITE_INLINE RowKernels choose_kernels(const Geometry& shape, [[maybe_unused]] int group) {
   const Axis& x = shape.x;
+#if defined(__AVX2__)
+  if (group > 1) return x.stride == 1 ? choose_grouped_tiles<1>(x) : choose_grouped_tiles<2>(x);
+#endif
   if (shape.channels < kLanes) return {Tile<1, 1, 8, 1, true>::run};
   // Pixels share no input in a filter of one column, and many at once crowd the same cache sets.
   if (kIsOnX86 && kLanes >= 8 && x.taps == 1) return {Tile<1, 1, 2>::run};
@@ -257,7 +288,7 @@ using namespace TWITE_ISA;
 
 template <Isa I>
 void convolve_depthwise(const DepthwiseJob& job, int64_t first, int64_t end, const float** table) {
-  const RowKernels kernels = choose_kernels(job.geometry);
+  const RowKernels kernels = choose_kernels(job.geometry, job.group);
   const int64_t width = job.geometry.x.output;
   for (int64_t row = first, rows = 0; row < end; row += rows) {
     rows = kernels.pair != nullptr && row + kTallestTile <= end ? kTallestTile : 1;

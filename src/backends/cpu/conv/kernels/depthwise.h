@@ -31,6 +31,10 @@ struct DepthwiseJob {
   // back to end on the last channel.
   const float* weights = nullptr;
 
+  // On x86, a filter three wide may mix each `group` channels, a power of two up to half a vector.
+  // A row of the window then has its three taps for each of a group's inputs in turn.
+  int group = 1;
+
   Epilogue epilogue;
 };
 
