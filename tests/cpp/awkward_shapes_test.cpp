@@ -143,6 +143,8 @@ TEST(AwkwardShapes, RowsAreFoldedSideBySide) {
       for (const OpCode code : {kSum, kMean, kReduceMax, kReduceMin}) {
         builder.output(
             builder.node_with(code, {input, builder.integers({0, 2})}, kind, ReduceAttributes{}));
+        builder.output(
+            builder.node_with(code, {input, builder.integers({1})}, kind, ReduceAttributes{}));
       }
     }
     expect_as_reference(builder, type == kInt32 ? 0 : 1);

@@ -33,10 +33,13 @@ TEST(Bfloat16, RoundsBothOperandsAndKeepsSumsInFloat32) {
     Random& random = builder.random;
     // The first seeds take each height of tile at each width.
     const bool is_listed = seed < 20;
+    const bool is_shallow = seed == 23;
     const Shape image = {1 + seed / 40, seed < 40 ? 1 : random.between(1, 7),
                          std::array{1, 2, 3, 23}[seed % 4] + (seed / 20 == 1 ? 16 : 0),
-                         2 * random.between(1, 40)};
-    const Shape filter = {is_listed ? 16 + seed / 4 * 16 : random.between(16, 90),
+                         is_shallow ? 4 : 2 * random.between(1, 40)};
+    const Shape filter = {is_listed    ? 16 + seed / 4 * 16
+                          : is_shallow ? 140
+                                       : random.between(16, 90),
                           random.between(1, 2), random.between(1, 3), image[3]};
     const TensorId input = builder.input({}, image);
     const TensorId weights = builder.constant({.least = -0.1F, .most = 0.1F}, filter);

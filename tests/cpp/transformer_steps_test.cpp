@@ -119,7 +119,8 @@ TEST(Attention, IsOneStepWithAnyScaleAndMask) {
 
 // As in shifted windows, which have a bias for each head and a mask for each window.
 TEST(Attention, TakesConstantBiasesOfWindows) {
-  for (const auto& [queries, keys] : {std::pair(49, 49), {20, 9}, {70, 300}}) {
+  for (const auto& [queries, keys] :
+       {std::pair(49, 49), {4, 5}, {8, 9}, {20, 9}, {64, 64}, {70, 300}}) {
     GraphBuilder builder(queries);
     const auto head = [&](int rows) { return builder.input({}, {2, 3, rows, 8}); };
     const TensorId asking = head(queries);

@@ -62,6 +62,11 @@ void reverse(std::byte* target, const std::byte* source, int64_t rows, int64_t c
       source[at + order[i]];
 }
 
+template <int UnitBytes>
+void reverse_short_rows(std::byte* target, const std::byte* source, int64_t rows, int64_t count) {
+  reverse_short(target, source, rows, count, UnitBytes);
+}
+
 template <class Unit, int... Lane>
 TWITE_INLINE WeaveFunction reverser_of(std::integer_sequence<int, Lane...> /*lanes*/) {
   return reverse<Unit, Lane...>;
@@ -104,10 +109,8 @@ WeaveFunction deinterleaver(int unit_bytes, int planes) {
 template <Isa I>
 WeaveFunction reverser(int unit_bytes, int64_t count) {
   return for_unit(unit_bytes, [&]<class Unit>(Unit) -> WeaveFunction {
-    if (count * sizeof(Unit) < 16) {
-      return [](std::byte* target, const std::byte* source, int64_t rows, int64_t units) {
-        reverse_short(target, source, rows, units, sizeof(Unit));
-      };
+    if constexpr (sizeof(Unit) < 8) {
+      if (count * sizeof(Unit) < 16) return reverse_short_rows<sizeof(Unit)>;
     }
     constexpr int kWidest = lesser<int>(sizeof(Floats), sizeof(Unit) == 1 ? 32 : 64) / sizeof(Unit);
     if (count >= kWidest) return reverser_of<Unit>(std::make_integer_sequence<int, kWidest>());
