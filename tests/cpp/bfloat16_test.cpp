@@ -38,7 +38,7 @@ TEST(Bfloat16, RoundsBothOperandsAndKeepsSumsInFloat32) {
                          std::array{1, 2, 3, 23}[seed % 4] + (seed / 20 == 1 ? 16 : 0),
                          is_shallow ? 4 : 2 * random.between(1, 40)};
     const Shape filter = {is_listed    ? 16 + seed / 4 * 16
-                          : is_shallow ? 140
+                          : is_shallow ? 192
                                        : random.between(16, 90),
                           random.between(1, 2), random.between(1, 3), image[3]};
     const TensorId input = builder.input({}, image);
