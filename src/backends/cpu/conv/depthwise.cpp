@@ -72,7 +72,8 @@ Status DepthwiseStep::start_plan(const PlanContext& context, DepthwisePlan& plan
       make_axis(window_.height, window_.padding, input.shape[is_column ? 2 : 1], filter_[1]),
       make_axis(window_.width, window_.padding, width, filter_[2]), channels};
   TWITE_ASSIGN(plan.epilogue, plan_epilogue(context.values));
-  plan.multiply_adds = context.values[sums_].count() * filter_[1] * filter_[2] * group_;
+  plan.multiply_adds =
+      context.values[sums_].count() * filter_[1] * filter_[2] * (kIsOnX86 ? group_ : 1);
   plan.row_bytes = width * channels * input.element_bytes();
   TWITE_TRY(plan.padding.reserve(plan.row_bytes + channels * input.element_bytes()));
   if (input.type() != DataType::kFloat32) {

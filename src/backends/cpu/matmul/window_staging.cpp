@@ -50,7 +50,7 @@ void Windows::stage_columns(const Input& input, const Band& band, Columns padded
   const int64_t tap_span = bottom - top - reach(y, 1);
   const int64_t step = y.taps == 1 ? y.stride : 1;
   for (int64_t row = top; row < bottom; row += step, to += step * width * pixel_bytes_) {
-    if (y.taps > 1 && (row - top) % y.dilation > tap_span) continue;
+    if ((row - top) % y.dilation > tap_span) continue;
     if (row < 0 || row >= y.input || left == right) {
       fill(padded.first, padded.end);
       continue;

@@ -39,13 +39,13 @@ TWITE_INLINE void multiply_each_panel(const Arithmetic& arithmetic, const Matrix
   if constexpr (has_whole_tiles<Arithmetic>()) {
     constexpr int kWidth = kTraits.panel_vectors;
     constexpr int kRows = tile_rows<Arithmetic, kWidth>();
-    constexpr int kMostSteps = 24;
+    constexpr int kMostTerms = 24;
     constexpr int kFewestChannels = 128;
     const auto is_full = [&](int i) TWITE_INLINE_LAMBDA {
       return job.panels[i].vectors == kWidth &&
              job.panels[i].end_channel - job.panels[i].first_channel == kPanelChannels;
     };
-    if (job.run_count * job.run_length <= kMostSteps * Arithmetic::kDepth &&
+    if (job.run_count * job.run_length <= kMostTerms &&
         job.panel_count * kPanelChannels >= kFewestChannels && job.row_count >= kRows &&
         job.epilogue->residual == nullptr) {
       while (first < job.panel_count && !is_full(first)) ++first;

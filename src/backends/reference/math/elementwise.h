@@ -19,23 +19,11 @@ template <class Lane, class Out>
   Lane inputs[2][kLongestRun];
   Out results[kLongestRun];
   const int last = call.input_count() - 1;
-  const bool is_broadcast[] = {call.input(0).count() != call.output().count(),
-                               call.input(last).count() != call.output().count()};
-  Walk walk(call.output().shape, {call.input(0).shape, call.input(last).shape});
-  bool has_run = walk.next();
-  // Short runs are taken several at once. An input that is not broadcast has them all in one.
-  for (Run whole; has_run; whole = {whole[whole.count]}) {
-    for (; has_run && whole.count + walk.count() <= kLongestRun; has_run = walk.next()) {
-      for (int i = 0; i <= last; ++i) {
-        if (is_broadcast[i]) load(call.input(i), walk.operand(i), inputs[i] + whole.count);
-      }
-      whole.count += walk.count();
-    }
-    for (int i = 0; i <= last; ++i) {
-      if (!is_broadcast[i]) load(call.input(i), whole, inputs[i]);
-    }
-    loop.apply(loop.function, inputs[0], inputs[last], results, whole.count);
-    store(results, whole, call.output());
+  for (Walk walk(call.output().shape, {call.input(0).shape, call.input(last).shape});
+       walk.next();) {
+    for (int i = 0; i <= last; ++i) load(call.input(i), walk.operand(i), inputs[i]);
+    loop.apply(loop.function, inputs[0], inputs[last], results, walk.count());
+    store(results, walk.whole(), call.output());
   }
 }
 
