@@ -62,7 +62,7 @@ class Canceller {
 
   void run() {
     for (const Node& node : graph_.nodes) {
-      if (node.code == kReshape) reshape_ = node;
+      if (node.code == kReshape) reshape_ = &node;
       for (const TensorId id : operands_of(node)) {
         if (!graph_.tensors[id].constant) region_of(id).parent = region_of(node.outputs[0]).parent;
       }
@@ -202,14 +202,15 @@ class Canceller {
                                .stored_type = DataType::kInt32,
                                .owner = sizes};
     node.code = kReshape;
-    node.op = reshape_.op;
-    node.attributes = reshape_.attributes;
+    node.op = reshape_->op;
+    node.attributes = reshape_->attributes;
     node.inputs = {input, graph_.add_tensor(std::move(tensor))};
   }
 
   Graph& graph_;
   std::vector<Region> regions_;
-  Node reshape_;  // Any of the graph's. Its options count for nothing beside a new shape of int32.
+  // Any of the graph's. Its options count for nothing beside a new shape of int32.
+  const Node* reshape_ = nullptr;
 };
 
 }  // namespace

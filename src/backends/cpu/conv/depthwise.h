@@ -56,8 +56,8 @@ class DepthwiseStep : public LayerStep {
   // With height and width exchanged, for a column.
   ConvAttributes window_;
   Shape filter_;
-  int group_ =
-      1;  // For a CONV_2D, whose `filter_` is as a depthwise one's: the inputs of each output.
+  // For a CONV_2D, whose `filter_` is as a depthwise one's: the inputs of each output.
+  int group_ = 1;
 
  private:
   int64_t input_channels_;  // If they are fewer than the filter's, they come repeated.

@@ -1,7 +1,6 @@
 #include "backends/cpu/matmul/packed_matrix.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "backends/cpu/matmul/byte_sums.h"
 #include "backends/cpu/matmul/compact_panels.h"
@@ -70,9 +69,7 @@ Result<PackedMatrix> start_with_float_bias(const Builder& builder, const Node& n
                             shape.weights_in_channel() > kDeepestFloatSum;
   const size_t bytes = bytes_of_terms(shape);
   TWITE_TRY(matrix.own_bias.reserve(is_in_pieces ? 2 * bytes : bytes));
-  if (is_in_pieces) {
-    matrix.zeros = static_cast<float*>(std::memset(matrix.own_bias.data() + bytes, 0, bytes));
-  }
+  if (is_in_pieces) matrix.zeros = reinterpret_cast<float*>(matrix.own_bias.data() + bytes);
   repeat_for_pixels(bias.data(), shape, matrix.own_bias.data());
   matrix.bias = matrix.own_bias.data();
   return matrix;
