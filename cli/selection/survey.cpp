@@ -70,6 +70,7 @@ std::vector<cpu::Target> every_target() {
   std::vector<cpu::Target> targets = {{kAvx512, kX86, Precision::kBfloat16}};
   for (const cpu::Isa isa : {kAvx2, kAvxVnni, kAvx512})
     targets.push_back({isa, kX86, Precision::kFloat32});
+  targets.push_back({kAvx512, {CpuFeature::kAvx2, CpuFeature::kSpareAdders}, Precision::kFloat32});
   for (const cpu::Isa isa : {kPortable, kNeon, kNeonDot, kNeonI8mm})
     targets.push_back({isa, {}, Precision::kFloat32});
   targets.push_back({kNeonI8mm, {CpuFeature::kSme}, Precision::kFloat32});

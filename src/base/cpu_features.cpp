@@ -42,8 +42,13 @@ struct Leaf {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
 };
 
-// Of the processors with AVX-512, these alone are of family 0x19: 0xf, extended by 0xa.
-bool is_zen4(const Leaf& basics) { return (basics.eax & 0x0ff00f00) == 0x00a00f00; }
+// Of the processors with AVX-512, only AMD's are of these families.
+constexpr unsigned kZen4 = 0x19;
+constexpr unsigned kZen5 = 0x1a;
+
+unsigned family_of(const Leaf& basics) {
+  return (basics.eax >> 8 & 0xf) + (basics.eax >> 20 & 0xff);
+}
 
 CpuFeatures detect() {
   CpuFeatures features;
@@ -63,7 +68,8 @@ CpuFeatures detect() {
   features.set(kAvx512Vbmi, has_avx512 && __builtin_cpu_supports("avx512vbmi"));
   // Intel's cores have the instruction too, but it does less than their float32 one in a cycle.
   features.set(kAvx512Bf16, __builtin_cpu_is("amd") && has_avx512 && (extensions & (1U << 5)) != 0);
-  features.set(kSplitAvx512, has_avx512 && is_zen4(basics));
+  features.set(kSplitAvx512, has_avx512 && family_of(basics) == kZen4);
+  features.set(kSpareAdders, has_avx512 && family_of(basics) == kZen5);
 #if defined(TWITE_ASKS_FOR_AMX)
   constexpr unsigned kAmxBits = 1U << 22 | 1U << 24 | 1U << 25;  // BF16, TILE and INT8.
   features.set(kAmx, features.has(kAvx512Vnni) && (extensions & (1U << 5)) != 0 &&

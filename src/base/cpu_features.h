@@ -13,6 +13,7 @@ enum class CpuFeature : uint8_t {
   kAvx512Vbmi,
   kAvx512Bf16,   // And it is faster than float32.
   kSplitAvx512,  // Each instruction takes two turns on 256-bit units.
+  kSpareAdders,  // It adds two 512-bit vectors of floats while it multiplies two.
   kAmx,          // With its products of bytes and of bfloat16. See may_use_amx().
   kNeonDot,
   kNeonI8mm,

@@ -36,7 +36,8 @@ class Walk {
             !cpu_features().has_all(row.needs) ||
             std::string_view(row.name).ends_with("bfloat16") ||
             std::string_view(row.name).ends_with("skipping zeros") ||
-            row.needs.has(CpuFeature::kNeonFp16) || row.needs.has(CpuFeature::kSme))
+            row.needs.has(CpuFeature::kSpareAdders) || row.needs.has(CpuFeature::kNeonFp16) ||
+            row.needs.has(CpuFeature::kSme))
           continue;
         const std::string name = name_of_row(name_of(code), row.name, row.weight_layout);
         EXPECT_TRUE(reached_.contains(name)) << name;

@@ -17,10 +17,10 @@ std::vector<Variant> variants_of(std::string_view backend) {
   for (const cpu::Isa isa : cpu::available_isas()) {
     variants.push_back({cpu::traits_of(isa).name, cpu::make_backend_for(isa)});
   }
-  for (const CpuFeature unit : {CpuFeature::kAmx, CpuFeature::kSme}) {
+  for (const CpuFeature unit : {CpuFeature::kAmx, CpuFeature::kSme, CpuFeature::kSpareAdders}) {
     if (!cpu_features().has(unit)) continue;
     variants.push_back(
-        {"the last without its matrix unit",
+        {"the last without its matrix unit or spare adders",
          cpu::make_backend_for(cpu::available_isas().back(), {}, cpu_features().without(unit))});
   }
   return variants;

@@ -91,6 +91,12 @@ def test_a_row_of_the_kernel_table_is_kept_for_the_layers_that_choose_it(select,
     assert f"{line} algorithm bytes on arm64" in select(classifier(channels))
 
 
+def test_a_large_float_layer_keeps_the_rows_of_processors_with_and_without_spare_adders(select):
+    rows, weights = np.ones((2, 128, 256), np.float32)
+    lines = select(single_op("FULLY_CONNECTED", [fed(rows), constant(weights)], [result()]))
+    assert {"with algorithm floats", "with algorithm floats, inner products"} <= lines
+
+
 def test_the_weight_cache_is_kept_on_request_and_then_by_adding(twite, select):
     assert "without feature weight cache" in select(classifier())
     twite("slim", "model.tflite", "--weight-cache", "-o", "selection.h")

@@ -132,11 +132,12 @@ class MatrixStep final : public LayerStep {
                     ? concat({", ", graph.input_of(node_, 1).constant->stored_type, " weights"})
                     : "",
                 folded_ ? concat({", ", folded_->layout.pixels, " pixels at once"})
-                : matrix_.layout.uses_amx()        ? ", AMX"
-                : matrix_.layout.uses_sme()        ? ", SME"
-                : matrix_.layout.uses_short_sums() ? ", 16-bit sums"
-                : matrix_.layout.skips_zeros()     ? ", skipping zeros"
-                                                   : ""});
+                : matrix_.layout.uses_amx()            ? ", AMX"
+                : matrix_.layout.uses_sme()            ? ", SME"
+                : matrix_.layout.uses_short_sums()     ? ", 16-bit sums"
+                : matrix_.layout.skips_zeros()         ? ", skipping zeros"
+                : matrix_.layout.uses_inner_products() ? ", inner products"
+                                                       : ""});
     kernel = kernel_name(graph.output_of(node_).type, algorithm, matrix_.isa);
   }
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "backends/cpu/matmul/input_quantizer.h"
+#include "backends/cpu/matmul/kernels/inner_products.h"
 #include "backends/cpu/matmul/kernels/short_sums.h"
 #include "backends/cpu/matmul/windows.h"
 #include "graph/features.h"
@@ -155,7 +156,9 @@ class MatrixTask final : public Task {
     const int64_t wanted = count_chunks(cycles, threads);
     if (wanted > 1) divide_among(threads, wanted, count_teams(threads, cycles, bytes_each));
     const int64_t even = divide_up(pixels, bands_);
-    const int64_t least_step = matrix_.layout.uses_short_sums() ? kGroupRows : 2;
+    const int64_t least_step = matrix_.layout.uses_short_sums()       ? kGroupRows
+                               : matrix_.layout.uses_inner_products() ? kInnerTileRows
+                                                                      : 2;
     band_pixels_ = round_up(even, uses_unit               ? kUnitRows
                                   : even >= 8 * kBandStep ? kBandStep
                                                           : least_step);

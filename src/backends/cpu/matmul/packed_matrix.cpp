@@ -78,11 +78,12 @@ Result<PackedMatrix> start_with_float_bias(const Builder& builder, const Node& n
 WeightKey key_of(const PackedMatrix& matrix, const TensorDecl& weights) {
   const MatrixLayout& layout = matrix.layout;
   return {weights,
-          layout.skips_zeros()       ? "checked panels"
-          : layout.uses_amx()        ? "panels of whole tiles"
-          : layout.is_centred()      ? "unsigned panels of groups"
-          : layout.uses_short_sums() ? "panels of groups"
-                                     : "panels",
+          layout.skips_zeros()           ? "checked panels"
+          : layout.uses_inner_products() ? "scaled panels"
+          : layout.uses_amx()            ? "panels of whole tiles"
+          : layout.is_centred()          ? "unsigned panels of groups"
+          : layout.uses_short_sums()     ? "panels of groups"
+                                         : "panels",
           {static_cast<int>(matrix.isa), static_cast<int>(layout.kind), layout.group_channels,
            layout.run_length, layout.run_count, layout.groups, layout.is_deep, layout.compact_bits,
            layout.runs_are_blocks}};

@@ -6,6 +6,7 @@
 #include "backends/cpu/layout/kernels/line_transposition.h"
 #include "backends/cpu/layout/transposition.h"
 #include "backends/cpu/matmul/kernels/dot/amx_matrix.h"
+#include "backends/cpu/matmul/kernels/inner_products.h"
 #include "backends/cpu/matmul/kernels/short_sums.h"
 #include "base/integers.h"
 #include "graph/features.h"
@@ -116,15 +117,20 @@ MatrixLayout::MatrixLayout(Isa isa, MatrixKind kind, const MatrixShape& shape)
   size_t channel_bytes = static_cast<size_t>(run_count) * padded_run_length * element_bytes;
   if (uses_amx()) channel_bytes = round_up(channel_bytes, kAmxRowBytes);
   if (uses_short_sums()) channel_bytes = round_up(channel_bytes, kGroupDepth);
+  if (uses_inner_products())
+    channel_bytes = sizeof(float) * inner_panel_length(weights_in_channel());
 
   const int best_width = is_deep                               ? 1
+                         : uses_inner_products()               ? kInnerTileVectors
                          : kind == MatrixKind::kUnpackedFloats ? kWidestUnpackedTile
                                                                : traits.panel_vectors;
   const std::vector<int> widths =
       has_compact_integers(*this)
           ? compact_widths(group_channels / lanes, divide_up(group_channels, lanes), best_width)
           : panel_widths(divide_up(group_channels, lanes), best_width,
-                         is_float ? std::max(widest_float_panel(traits), best_width) : best_width);
+                         is_float && !uses_inner_products()
+                             ? std::max(widest_float_panel(traits), best_width)
+                             : best_width);
   panels_in_group = static_cast<int>(widths.size());
   for (int32_t group = 0; group < groups; ++group) {
     int32_t channel = group * group_channels;

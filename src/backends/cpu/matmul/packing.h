@@ -10,8 +10,15 @@
 namespace twite::internal::cpu {
 
 // What multiplies the panels: plain vectors, the processor's matrix unit, which is AMX or SME, or
-// the kernels of kernels/skipping.h and kernels/short_sums.h.
-enum class MatrixEngine : uint8_t { kVectors, kUnit, kSkipping, kShortSums, kCentredShortSums };
+// the kernels of kernels/skipping.h, kernels/inner_products.h and kernels/short_sums.h.
+enum class MatrixEngine : uint8_t {
+  kVectors,
+  kUnit,
+  kSkipping,
+  kInnerProducts,
+  kShortSums,
+  kCentredShortSums
+};
 
 // Each output channel's weights are `run_count` runs of `run_length`, one after another.
 struct MatrixShape {
@@ -29,8 +36,9 @@ struct MatrixShape {
 
   bool uses_short_sums() const { return kIsOnX86 && engine >= MatrixEngine::kShortSums; }
   bool skips_zeros() const { return kHasFloats && engine == MatrixEngine::kSkipping; }
+  bool uses_inner_products() const { return kIsOnX86 && engine == MatrixEngine::kInnerProducts; }
   // Whether the kernel looks through a block of rows first, for work that it can spare.
-  bool surveys_rows() const { return uses_short_sums() || skips_zeros(); }
+  bool surveys_rows() const { return uses_short_sums() || skips_zeros() || uses_inner_products(); }
   bool is_centred() const { return kIsOnX86 && engine == MatrixEngine::kCentredShortSums; }
   int32_t blocks() const { return runs_are_blocks ? run_count : 1; }
   int32_t channels() const { return groups * group_channels; }

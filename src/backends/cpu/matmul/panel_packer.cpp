@@ -5,6 +5,7 @@
 
 #include "backends/cpu/matmul/byte_sums.h"
 #include "backends/cpu/matmul/compact_panels.h"
+#include "backends/cpu/matmul/kernels/inner_products.h"
 #include "backends/cpu/matmul/widening_weights.h"
 #include "base/buffer.h"
 #include "base/mapped_file.h"
@@ -96,6 +97,12 @@ void pack(const PackingJob& job, std::span<const Panel> panels) {
     pack_one(job, panel, source_of(job, {&panel, 1}).data(), job.target + panel.offset);
     if (job.layout.skips_zeros())
       job.terms.sums[panel.first_channel] = has_non_finite(job.layout, panel, job.target) ? 1 : 0;
+    if constexpr (kIsOnX86 && kHasFloats) {
+      if (job.layout.uses_inner_products())
+        prepare_inner_panel<Isa::kAvx512>(reinterpret_cast<float*>(job.target + panel.offset),
+                                          panel.vectors,
+                                          static_cast<int>(job.layout.weights_in_channel()));
+    }
   }
 }
 

@@ -6,6 +6,7 @@
 #include "backends/cpu/matmul/deep_floats.h"
 #include "backends/cpu/matmul/kernels/dot/amx_matrix.h"
 #include "backends/cpu/matmul/kernels/dot/sme_matrix.h"
+#include "backends/cpu/matmul/kernels/inner_products.h"
 #include "backends/cpu/matmul/kernels/short_sums.h"
 #include "base/integers.h"
 
@@ -35,10 +36,22 @@ bool reads_past_runs(const PackedMatrix& matrix) {
 }
 
 bool gathers_rows(const MatrixLayout& layout) {
-  return layout.uses_unit() || layout.uses_short_sums();
+  return layout.uses_unit() || layout.uses_short_sums() || layout.uses_inner_products();
+}
+
+// Many rows leave more time to fetch each panel. Few stay in the cache as they are staged, which
+// counts for more if the weights are there too.
+int64_t most_inner_rows(const MatrixLayout& layout) {
+  constexpr int64_t kRoom = 1 << 20;
+  const int64_t room = std::min(kRoom, static_cast<int64_t>(layout.bytes) / 2 + kRoom / 16);
+  const int64_t fitting = room / bytes_of_floats(inner_row_stride(layout.weights_in_channel()));
+  return std::min<int64_t>(round_up(std::max<int64_t>(fitting, kMostFloatRows), kInnerTileRows),
+                           kMostInnerRows);
 }
 
 int64_t bytes_to_gather(const MatrixLayout& layout) {
+  if (layout.uses_inner_products())
+    return inner_scratch_bytes(layout.weights_in_channel(), most_inner_rows(layout));
   const int64_t bytes = int64_t{layout.run_count} * layout.padded_run_length * layout.element_bytes;
   return layout.uses_amx()   ? kRowBlock * amx_window_stride(bytes)
          : layout.uses_sme() ? kSmeSumBytes + kRowBlock * bytes
@@ -48,6 +61,10 @@ int64_t bytes_to_gather(const MatrixLayout& layout) {
 // A row or two by themselves would wait on each product of floats, and read the weights once more.
 // With a tile from the block before, they fill two middling tiles.
 int64_t rows_in_block(const MatrixLayout& layout, int64_t rows) {
+  if (layout.uses_inner_products()) {
+    const int64_t blocks = divide_up(rows, most_inner_rows(layout));
+    return std::min(rows, round_up(divide_up(rows, blocks), kInnerTileRows));
+  }
   const bool takes_rest = kHasFloats && layout.kind == MatrixKind::kFloats && !layout.uses_unit() &&
                           rows <= kMostFloatRows;
   return takes_rest ? rows : std::min<int64_t>(rows, kRowBlock);
@@ -201,7 +218,7 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   int64_t row = is_staged(band) ? 0 : band.first / shape_.x.output * row_step;
   int64_t x = band.first % shape_.x.output;
 
-  const void* rows[kMostFloatRows + kSpareWindows];
+  const void* rows[(kIsOnX86 ? kMostInnerRows : kMostFloatRows) + kSpareWindows];
   RowCoding codings[kRowBlock];
   MatrixJob job = layout_.job(matrix_.panels, matrix_.bias);
   job.rows = rows;
