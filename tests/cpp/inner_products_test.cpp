@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "backends/cpu/cpu_backend.h"
+#include "base/half.h"
 #include "ops/neural/fully_connected.h"
 #include "support/random_nodes.h"
 #include "support/rounds.h"
@@ -96,9 +97,10 @@ TEST_F(InnerProducts, MatchTheReference) {
     GraphBuilder builder(seed);
     Random& random = builder.random;
     const int side = seed % 4 == 3 ? 2 : 1;
-    const int inputs = (seed % 8 == 0 ? 3 * cpu::kMostInnerSteps : 144) / (side * side) + seed;
+    const bool has_halves = seed % 5 == 3;
+    const int inputs = (seed % 8 == 0 ? 3 * cpu::kMostInnerSteps : 176) / (side * side) + seed;
     const int channels = random.between(97, 128);
-    const int pixels = seed == 1 ? 210 : 12 + seed;
+    const int pixels = seed == 1 ? 210 : (has_halves ? 280 : 12) + seed;
     const std::vector<float> image = matrix_of(pixels, inputs, [&](int pixel, int k) {
       return pixel % 5 < seed % 5 && k % 16 != 0 ? 0 : random.real(-2, 2);
     });
@@ -106,16 +108,20 @@ TEST_F(InnerProducts, MatchTheReference) {
         matrix_of(channels, side * side * inputs, [&](int channel, int k) {
           return channel == 5 * seed && k % 2 == 0 ? 0 : random.real(-0.1F, 0.1F);
         });
+    const std::vector<Float16> halves(filter.begin(), filter.end());
+    const Shape window = {channels, side, side, inputs};
+    const TensorId weights =
+        has_halves
+            ? builder.node(kDequantize, {builder.constant({kFloat16}, window, bytes_of(halves))})
+            : builder.constant({}, window, bytes_of(filter));
     const int kept = random.pick({channels, channels, 40});
     const TensorId residual =
         builder.node(kPad, {builder.input({}, {1, 1, pixels, kept}),
                             builder.integers({0, 0, 0, 0, 0, 0, 0, channels - kept}, {4, 2})});
-    TensorId sums =
-        builder.node_with(kConv2D,
-                          {builder.input({}, {1, 1, pixels, inputs}, bytes_of(image)),
-                           builder.constant({}, {channels, side, side, inputs}, bytes_of(filter)),
-                           builder.constant({}, {channels})},
-                          {}, ConvAttributes{Padding::kSame, {1}, {1}});
+    TensorId sums = builder.node_with(kConv2D,
+                                      {builder.input({}, {1, 1, pixels, inputs}, bytes_of(image)),
+                                       weights, builder.constant({}, {channels})},
+                                      {}, ConvAttributes{Padding::kSame, {1}, {1}});
     if (seed % 3 != 0) sums = builder.node(kAdd, {sums, residual});
     builder.output(seed % 7 == 0 ? builder.node(kPrelu, {sums, builder.constant({}, {channels})})
                                  : builder.node(random.pick({kRelu6, kHardSwish, kTanh}), {sums}));

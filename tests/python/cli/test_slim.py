@@ -93,7 +93,9 @@ def test_a_row_of_the_kernel_table_is_kept_for_the_layers_that_choose_it(select,
 
 def test_a_large_float_layer_keeps_the_rows_of_processors_with_and_without_spare_adders(select):
     rows, weights = np.ones((2, 128, 256), np.float32)
-    lines = select(single_op("FULLY_CONNECTED", [fed(rows), constant(weights)], [result()]))
+    lines = select(
+        single_op("FULLY_CONNECTED", [fed(rows), constant(weights)], [result(shape=(128, 128))])
+    )
     assert {"with algorithm floats", "with algorithm floats, inner products"} <= lines
 
 

@@ -9,45 +9,72 @@ namespace twite::internal::cpu {
 
 namespace {
 
-// Of the plain product's time, as measured. Tiles take longer to start and finish, and each row is
-// staged.
-double share_of_time(const MatrixShape& shape) {
-  return 0.72 + 9 / static_cast<double>(shape.weights_in_channel()) + 15.0 / shape.group_channels;
+template <bool HasHalves>
+MatrixShape inner_shape(const Graph& graph, const Node& node) {
+  MatrixShape shape = (HasHalves ? compact_shape_of : matrix_shape_of)(graph, node);
+  shape.engine = MatrixEngine::kInnerProducts;
+  return shape;
 }
 
-// Weights that are shared, or that the plain kernel would keep narrow, stay as it packs them. After
-// a ReLU, a trained layer gains more by skipping zeros.
+// Of the plain product's time, as measured. Tiles take longer to start and finish, each row is
+// staged, and weights of float16 are widened once for a block of rows.
+double share_of_time(const MatrixShape& shape, double rows) {
+  return 0.72 + 9 / static_cast<double>(shape.weights_in_channel()) + 15.0 / shape.group_channels +
+         (shape.compact_bits != 0 ? 6 / rows : 0);
+}
+
+// A sequence or an image that is left open is mostly declared with a size of 1.
+bool has_open_length(const TensorDecl& output) {
+  for (int axis = 1; axis < output.shape_signature.rank(); ++axis) {
+    if (output.shape_signature[axis] < 0) return true;
+  }
+  return false;
+}
+
+template <bool HasHalves>
 double inner_product_cost(const Problem& problem) {
   constexpr int kFewestRows = 12;
   constexpr double kLargestShare = 0.95;
   const auto& [graph, node, target] = problem;
-  const MatrixShape shape = matrix_shape_of(graph, node);
+  const Constant& weights = *graph.input_of(node, 1).constant;
+  if (target.isa != Isa::kAvx512 || (HasHalves && weights.stored_type != DataType::kFloat16))
+    return kUnsuited;
+  const MatrixShape shape = inner_shape<HasHalves>(graph, node);
   const double rows = count_rows(problem, shape.channels());
+  const double share = share_of_time(shape, rows);
+  // Weights that the plain kernel would keep narrow stay so. After a ReLU, a trained layer gains
+  // more by skipping zeros.
   const bool suits =
-      target.isa == Isa::kAvx512 && shape.groups == 1 && rows >= kFewestRows &&
-      share_of_time(shape) < kLargestShare && shape.weights_in_channel() <= kDeepestFloatSum &&
-      !graph.input_of(node, 1).constant->is_shared && compact_float_cost(problem) == kUnsuited &&
+      shape.groups == 1 && (rows >= kFewestRows || has_open_length(graph.output_of(node))) &&
+      share < kLargestShare && shape.weights_in_channel() <= kDeepestFloatSum &&
+      !weights.is_shared && HasHalves == (compact_float_cost(problem) != kUnsuited) &&
       !input_comes_from(graph, node, {OpCode::kRelu, OpCode::kRelu6});
-  if (!suits) return kUnsuited;
-  return matrix_cost(MatrixLayout(target.isa, MatrixKind::kFloats, shape),
-                     share_of_time(shape) * rows);
+  return suits ? matrix_cost(MatrixLayout(target.isa, MatrixKind::kFloats, shape), share * rows)
+               : kUnsuited;
 }
 
+template <bool HasHalves>
 StepResult build_inner_products(Builder& builder, const Node& node) {
-  return build_step_for(MatrixEngine::kInnerProducts, builder, node,
-                        pack_for_kernel<pack_floats, multiply_by_inner_products<Isa::kAvx512>>);
+  using Weight = std::conditional_t<HasHalves, uint16_t, float>;
+  return build_matrix_step(builder, node, inner_shape<HasHalves>(builder.graph, node),
+                           pack_for_kernel < HasHalves ? pack_compact_floats : pack_floats,
+                           multiply_by_inner_products < Isa::kAvx512, Weight >>);
 }
 
-constexpr KernelVariant kInnerProducts = {.name = "floats, inner products",
-                                          .types = DataType::kFloat32,
-                                          .accepts = accepts_matrix,
-                                          .build = build_inner_products,
-                                          .weight_layout = layouts::kPanels,
-                                          .cost = inner_product_cost,
-                                          .needs = {CpuFeature::kSpareAdders},
-                                          .fuses_first = true};
-constexpr KernelVariant kInnerProductTable[] = {kInnerProducts.on(OpCode::kConv2D),
-                                                kInnerProducts.on(OpCode::kFullyConnected)};
+template <bool HasHalves>
+constexpr KernelVariant kInnerProducts = {
+    .name = HasHalves ? "compact floats, inner products" : "floats, inner products",
+    .types = DataType::kFloat32,
+    .accepts = accepts_matrix,
+    .build = build_inner_products<HasHalves>,
+    .weight_layout = HasHalves ? layouts::kCompactPanels : layouts::kPanels,
+    .cost = inner_product_cost<HasHalves>,
+    .needs = {CpuFeature::kSpareAdders},
+    .fuses_first = true};
+
+constexpr KernelVariant kInnerProductTable[] = {
+    kInnerProducts<true>.on(OpCode::kConv2D), kInnerProducts<true>.on(OpCode::kFullyConnected),
+    kInnerProducts<false>.on(OpCode::kConv2D), kInnerProducts<false>.on(OpCode::kFullyConnected)};
 
 }  // namespace
 

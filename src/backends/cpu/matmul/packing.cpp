@@ -118,7 +118,7 @@ MatrixLayout::MatrixLayout(Isa isa, MatrixKind kind, const MatrixShape& shape)
   if (uses_amx()) channel_bytes = round_up(channel_bytes, kAmxRowBytes);
   if (uses_short_sums()) channel_bytes = round_up(channel_bytes, kGroupDepth);
   if (uses_inner_products())
-    channel_bytes = sizeof(float) * inner_panel_length(weights_in_channel());
+    channel_bytes = inner_channel_bytes(weights_in_channel(), element_bytes);
 
   const int best_width = is_deep                               ? 1
                          : uses_inner_products()               ? kInnerTileVectors

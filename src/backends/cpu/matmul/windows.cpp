@@ -51,7 +51,8 @@ int64_t most_inner_rows(const MatrixLayout& layout) {
 
 int64_t bytes_to_gather(const MatrixLayout& layout) {
   if (layout.uses_inner_products())
-    return inner_scratch_bytes(layout.weights_in_channel(), most_inner_rows(layout));
+    return inner_scratch_bytes(layout.weights_in_channel(), most_inner_rows(layout),
+                               layout.compact_bits != 0);
   const int64_t bytes = int64_t{layout.run_count} * layout.padded_run_length * layout.element_bytes;
   return layout.uses_amx()   ? kRowBlock * amx_window_stride(bytes)
          : layout.uses_sme() ? kSmeSumBytes + kRowBlock * bytes

@@ -2,8 +2,11 @@
 // matmul/kernels/inner_products.h.
 #pragma once
 
+#include <type_traits>
+
 #include "backends/cpu/matmul/kernels/inner_products.h"
 #include "backends/cpu/simd/functions.h"
+#include "backends/cpu/simd/tiles.h"
 
 #if defined(__AVX512F__)
 
@@ -107,22 +110,31 @@ TWITE_INLINE Balance balance_rows(float* staged, ptrdiff_t stride, const float* 
                kLeastMass * length + static_cast<float>(most_small_weights(terms)))};
 }
 
-// One vector of a panel's channels, in place. Zeros follow the terms, up to whole steps.
-TWITE_INLINE Balance balance_channels(float* weights, ptrdiff_t stride, int terms) {
+TWITE_INLINE Floats load_weight_vector(const float* from) { return load(from); }
+TWITE_INLINE Floats load_weight_vector(const uint16_t* from) { return load_halves(from); }
+
+// One vector of a panel's channels. Zeros follow the terms, up to whole steps. Floats are scaled in
+// place, and float16, which could lose bits, by widen_steps().
+template <class Weight>
+TWITE_INLINE Balance balance_channels(Weight* weights, ptrdiff_t stride, int terms) {
   const int steps = divide_up(terms, 3);
+  const auto term_at = [&](int step, int term) TWITE_INLINE_LAMBDA {
+    return load_weight_vector(weights + (3 * step + term) * stride);
+  };
   Floats mass = {};
-  for (const float* at = weights; at != weights + 3 * steps * stride; at += 3 * stride)
-    mass += absolute(load(at)) + absolute(load(at + stride)) + absolute(load(at + 2 * stride));
+  for (int step = 0; step < steps; ++step)
+    mass += absolute(term_at(step, 0)) + absolute(term_at(step, 1)) + absolute(term_at(step, 2));
   const Floats units = units_for(mass, terms);
   const Floats scales = 1.0F / units;
   Floats starts = {};
   Floats extras = {};
   Ints large = {};
-  for (int step = 0; step < steps; ++step, weights += 3 * stride) {
-    const Floats w[] = {load(weights) * (scales * kPairSigns[step % kLanes]),
-                        load(weights + stride) * scales, load(weights + 2 * stride) * scales};
+  for (int step = 0; step < steps; ++step) {
+    const Floats w[] = {term_at(step, 0) * (scales * kPairSigns[step % kLanes]),
+                        term_at(step, 1) * scales, term_at(step, 2) * scales};
     TWITE_UNROLL for (int term = 0; term < 3; ++term) {
-      store(weights + term * stride, w[term]);
+      if constexpr (std::is_same_v<Weight, float>)
+        store(weights + (3 * step + term) * stride, w[term]);
       large = absolute(w[term]) >= kSmallWeight ? large + 1 : large;
     }
     starts -= w[0] * w[1];
@@ -133,6 +145,25 @@ TWITE_INLINE Balance balance_channels(float* weights, ptrdiff_t stride, int term
   return {starts, select(is_dead, Floats{}, units),
           is_dead | ((large >= terms - most_small_weights(terms)) &
                      (extras <= kMostExtraMass * static_cast<float>(terms)))};
+}
+
+// Steps `first` to `end` - 1 of a panel of float16, as a panel of floats has them.
+template <int Width>
+TWITE_INLINE void widen_steps(float* to, const uint16_t* panel, ptrdiff_t first, ptrdiff_t end,
+                              const float* units) {
+  constexpr ptrdiff_t kStepWeights = 3 * Width * kLanes;
+  Floats scales[Width];
+  TWITE_UNROLL for (int n = 0; n < Width; ++n) {
+    const Floats own = load(units + n * kLanes);
+    scales[n] = select(own == 0.0F, own, 1.0F / own);
+  }
+  for (ptrdiff_t step = first; step < end; ++step, to += kStepWeights) {
+    for_tile<3, Width>([&](int term, int n) TWITE_INLINE_LAMBDA {
+      const int at = (term * Width + n) * kLanes;
+      const Floats scaled = load_halves(panel + step * kStepWeights + at) * scales[n];
+      store(to + at, term == 0 ? scaled * kPairSigns[step % kLanes] : scaled);
+    });
+  }
 }
 
 }  // namespace twite::internal::cpu::TWITE_ISA

@@ -1,5 +1,7 @@
 #include "backends/cpu/matmul/kernels/inner_products.h"
 
+#include <type_traits>
+
 #include "backends/cpu/simd/finish.h"
 #include "backends/cpu/simd/inner_operands.h"
 #include "backends/cpu/simd/inner_tiles.h"
@@ -126,21 +128,31 @@ class Block {
   }
 
   // A deep panel goes in pieces, or it would not stay in L2 from one tile to the next.
-  template <int Width>
+  template <int Width, class Weight>
   TWITE_INLINE void multiply(const Panel& panel) {
+    constexpr ptrdiff_t kStepWeights = 3 * Width * kLanes;
+    const auto* const weights = reinterpret_cast<const Weight*>(job_.weights + panel.offset);
     panel_ = &panel;
-    const auto* const weights = reinterpret_cast<const float*>(job_.weights + panel.offset);
-    const bool may_pair = !__builtin_isnan(weights[steps_ * 3 * Width * kLanes]);
+    starts_ = reinterpret_cast<const float*>(weights + steps_ * kStepWeights);
+    const bool may_pair = !__builtin_isnan(*starts_);
     const ptrdiff_t piece = divide_up(steps_, divide_up(steps_, kMostInnerSteps));
     for (first_step_ = 0; first_step_ < steps_; first_step_ = end_step_) {
       end_step_ = lesser(first_step_ + piece, steps_);
       const bool is_last = end_step_ == steps_ && panel_ == job_.panels + job_.panel_count - 1;
-      next_weights_ = {is_last
-                           ? reinterpret_cast<uintptr_t>(job_.weights + job_.panels->offset)
-                           : reinterpret_cast<uintptr_t>(weights + end_step_ * 3 * Width * kLanes),
-                       lesser(divide_up(3 * Width * 64, tiles_), 64)};
+      const void* const next = is_last
+                                   ? static_cast<const void*>(job_.weights + job_.panels->offset)
+                                   : weights + end_step_ * kStepWeights;
+      next_weights_ = {reinterpret_cast<uintptr_t>(next),
+                       lesser(divide_up<int>(kStepWeights * sizeof(Weight), tiles_), 64)};
       saved_ =
           reinterpret_cast<float*>(job_.scratch) + job_.row_count * inner_row_stride(3 * steps_);
+      if constexpr (std::is_same_v<Weight, float>) {
+        piece_ = weights + first_step_ * kStepWeights;
+      } else {
+        float* const room = saved_ + inner_saved_sums(job_.row_count);
+        widen_steps<Width>(room, weights, first_step_, end_step_, starts_ + Width * kLanes);
+        piece_ = room;
+      }
       if (may_pair) {
         multiply_list<true, Width>(paired_);
       } else {
@@ -173,9 +185,7 @@ class Block {
   template <bool IsPaired, int Rows, int Width>
   [[gnu::noinline]] void multiply_tile(const StagedRow* rows) {
     constexpr ptrdiff_t kStepWeights = 3 * Width * kLanes;
-    const auto* const weights = reinterpret_cast<const float*>(job_.weights + panel_->offset);
-    const float* const starts = weights + steps_ * kStepWeights;
-    const float* const units = starts + Width * kLanes;
+    const float* const units = starts_ + Width * kLanes;
     const auto* const bias = static_cast<const float*>(job_.bias);
     const Epilogue& epilogue = *job_.epilogue;
     const TilePlace<Width> columns = place_of<Width>(*panel_, /*overlaps=*/true);
@@ -184,7 +194,7 @@ class Block {
     Floats sums[Rows][Width];
     if (first_step_ == 0) {
       for_tile<Rows, Width>(TWITE_TILE_STAGE {
-        sums[m][n] = IsPaired ? rows[m].start + load(starts + n * kLanes) : Floats{};
+        sums[m][n] = IsPaired ? rows[m].start + load(starts_ + n * kLanes) : Floats{};
       });
     } else {
       for_tile<Rows, Width>(
@@ -197,7 +207,7 @@ class Block {
     if (end_step_ == steps_) fetch_rows<Rows>(epilogue, columns, rows);
     Stream next_weights = next_weights_;
     Stream next_rows = next_rows_;
-    const float* packed = weights + first_step_ * kStepWeights;
+    const float* packed = piece_;
     ptrdiff_t k = 3 * (first_step_ - end_step_);
     do {
       next_weights.fetch();
@@ -229,6 +239,8 @@ class Block {
 
   // Of the piece in hand.
   const Panel* panel_ = nullptr;
+  const float* starts_ = nullptr;
+  const float* piece_ = nullptr;
   ptrdiff_t first_step_ = 0;
   ptrdiff_t end_step_ = 0;
   Stream next_weights_;
@@ -242,10 +254,11 @@ namespace twite::internal::cpu {
 
 using namespace TWITE_ISA;
 
-template <Isa I>
-void prepare_inner_panel(float* panel, int vectors, int terms) {
+template <Isa I, class Weight>
+void prepare_inner_panel(std::byte* packed, int vectors, int terms) {
+  auto* const panel = reinterpret_cast<Weight*>(packed);
   const ptrdiff_t stride = vectors * kLanes;
-  float* const starts = panel + round_up(terms, 3) * stride;
+  auto* const starts = reinterpret_cast<float*>(panel + round_up(terms, 3) * stride);
   bool may_pair = true;
   for (int column = 0; column < stride; column += kLanes) {
     const Balance balance = balance_channels(panel + column, stride, terms);
@@ -256,20 +269,22 @@ void prepare_inner_panel(float* panel, int vectors, int terms) {
   if (!may_pair) *starts = __builtin_nanf("");
 }
 
-template <Isa I>
+template <Isa I, class Weight>
 void multiply_by_inner_products(const MatrixJob& job) {
   Block block(job);
   for (const Panel* panel = job.panels; panel != job.panels + job.panel_count; ++panel) {
     if (panel->vectors == kInnerTileVectors) {
-      block.multiply<kInnerTileVectors>(*panel);
+      block.multiply<kInnerTileVectors, Weight>(*panel);
     } else {
-      block.multiply<2>(*panel);
+      block.multiply<2, Weight>(*panel);
     }
   }
 }
 
-template void prepare_inner_panel<kIsa>(float*, int, int);
-template void multiply_by_inner_products<kIsa>(const MatrixJob&);
+template void prepare_inner_panel<kIsa, float>(std::byte*, int, int);
+template void prepare_inner_panel<kIsa, uint16_t>(std::byte*, int, int);
+template void multiply_by_inner_products<kIsa, float>(const MatrixJob&);
+template void multiply_by_inner_products<kIsa, uint16_t>(const MatrixJob&);
 
 }  // namespace twite::internal::cpu
 

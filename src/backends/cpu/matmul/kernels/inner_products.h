@@ -32,10 +32,10 @@ inline constexpr int kInnerTileVectors = 3;
 inline constexpr int kMostInnerRows = 192;   // In a block.
 inline constexpr int kMostInnerSteps = 256;  // In a piece of a panel.
 
-// A panel has its terms, then zeros up to whole steps, then each channel's sum of w1 w2, and what
-// undoes its scale. If any channel may not be paired, the first of those sums is NaN.
-[[gnu::always_inline]] constexpr int64_t inner_panel_length(int64_t terms) {
-  return round_up(terms, 3) + 2;
+// A panel has its terms and zeros up to whole steps. Then come two floats for each channel: less
+// its sum of w1 w2, and what undoes its scale. If any channel may not be paired, the first is NaN.
+[[gnu::always_inline]] constexpr int64_t inner_channel_bytes(int64_t terms, int element_bytes) {
+  return round_up(terms, 3) * element_bytes + 8;
 }
 
 // In floats. An odd number of cache lines keeps rows in different sets.
@@ -43,17 +43,25 @@ inline constexpr int kMostInnerSteps = 256;  // In a piece of a panel.
   return 16 * (3 * divide_up(terms, 3 * 16) | 1);
 }
 
-// The staged rows, and then the sums of a deep panel, with a spare row for each kind.
-[[gnu::always_inline]] constexpr int64_t inner_scratch_bytes(int64_t terms, int64_t rows) {
-  return 4 * (rows * inner_row_stride(terms) + (rows + 2) * kInnerTileVectors * 16);
+// Between the pieces of a deep panel. Each kind of row may have a spare one.
+[[gnu::always_inline]] constexpr int64_t inner_saved_sums(int64_t rows) {
+  return (rows + 2) * kInnerTileVectors * 16;
 }
 
-// These are only for AVX-512, and for panels of two or three vectors.
-// Turns a panel that was packed as for multiply_floats() into the above.
-template <Isa I>
-void prepare_inner_panel(float* panel, int vectors, int terms);
+// The staged rows, those sums, and a piece of a panel of float16, widened.
+[[gnu::always_inline]] constexpr int64_t inner_scratch_bytes(int64_t terms, int64_t rows,
+                                                             bool has_halves) {
+  const int64_t widened = has_halves ? 3 * kMostInnerSteps * kInnerTileVectors * 16 : 0;
+  return 4 * (rows * inner_row_stride(terms) + inner_saved_sums(rows) + widened);
+}
 
-template <Isa I>
+// These are only for AVX-512, and for panels of two or three vectors of floats or of float16.
+
+// Turns a panel that was packed as for the plain product into the above.
+template <Isa I, class Weight>
+void prepare_inner_panel(std::byte* packed, int vectors, int terms);
+
+template <Isa I, class Weight>
 void multiply_by_inner_products(const MatrixJob& job);
 
 }  // namespace twite::internal::cpu
