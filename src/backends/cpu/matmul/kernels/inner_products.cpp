@@ -108,7 +108,8 @@ struct Stream {
   ptrdiff_t bytes_in_step = 0;
 
   TWITE_INLINE void fetch() {
-    prefetch(address);
+    // Into L1, where asking for a line again costs nothing.
+    __builtin_prefetch(bit_cast<const void*>(address));
     address += bytes_in_step;
   }
 };
@@ -119,12 +120,6 @@ class Block {
       : job_(job), steps_(divide_up(job.run_count * job.run_length, 3)) {
     stage_rows(job, paired_, plain_);
     tiles_ = divide_up(paired_.count, kInnerTileRows) + divide_up(plain_.count, kInnerTileRows);
-    // The next block's rows most often follow these.
-    const auto last = reinterpret_cast<uintptr_t>(job.rows[job.row_count - 1]);
-    const auto span = static_cast<ptrdiff_t>(last - reinterpret_cast<uintptr_t>(job.rows[0]));
-    next_rows_ = {
-        last, lesser<ptrdiff_t>(
-                  divide_up(greater<ptrdiff_t>(span, 0), steps_ * tiles_ * job.panel_count), 64)};
   }
 
   // A deep panel goes in pieces, or it would not stay in L2 from one tile to the next.
@@ -138,12 +133,9 @@ class Block {
     const ptrdiff_t piece = divide_up(steps_, divide_up(steps_, kMostInnerSteps));
     for (first_step_ = 0; first_step_ < steps_; first_step_ = end_step_) {
       end_step_ = lesser(first_step_ + piece, steps_);
-      const bool is_last = end_step_ == steps_ && panel_ == job_.panels + job_.panel_count - 1;
-      const void* const next = is_last
-                                   ? static_cast<const void*>(job_.weights + job_.panels->offset)
-                                   : weights + end_step_ * kStepWeights;
-      next_weights_ = {reinterpret_cast<uintptr_t>(next),
-                       lesser(divide_up<int>(kStepWeights * sizeof(Weight), tiles_), 64)};
+      fetched_ = {reinterpret_cast<uintptr_t>(weights + end_step_ * kStepWeights),
+                  lesser(divide_up<int>(kStepWeights * sizeof(Weight), tiles_), 64)};
+      if (fetches_rows()) fetched_ = next_rows();
       saved_ =
           reinterpret_cast<float*>(job_.scratch) + job_.row_count * inner_row_stride(3 * steps_);
       if constexpr (std::is_same_v<Weight, float>) {
@@ -163,6 +155,18 @@ class Block {
   }
 
  private:
+  // A layer of few panels finds them in the cache, and would wait longest for the next block's
+  // rows. Those most often follow these. One prefetch in a step is all that comes free.
+  TWITE_INLINE bool fetches_rows() const {
+    constexpr int kMostPanels = 4;
+    return job_.panel_count <= kMostPanels && panel_ == job_.panels + job_.panel_count - 1;
+  }
+
+  TWITE_INLINE Stream next_rows() const {
+    return {reinterpret_cast<uintptr_t>(job_.rows[job_.row_count - 1]) + first_step_ * tiles_ * 64,
+            64};
+  }
+
   template <bool IsPaired, int Width>
   TWITE_INLINE void multiply_list(const RowList& list) {
     // Two vectors by six rows would wait for their loads.
@@ -205,19 +209,16 @@ class Block {
       elements[m] = unforeseen(rows[m].elements + 3 * end_step_);
     }
     if (end_step_ == steps_) fetch_rows<Rows>(epilogue, columns, rows);
-    Stream next_weights = next_weights_;
-    Stream next_rows = next_rows_;
+    Stream fetched = fetched_;
     const float* packed = piece_;
     ptrdiff_t k = 3 * (first_step_ - end_step_);
     do {
-      next_weights.fetch();
-      next_rows.fetch();
+      fetched.fetch();
       add_three_terms<IsPaired>(sums, elements, k, packed);
       packed += kStepWeights;
       __asm__("" : "+r"(k));  // Or each row would get a pointer of its own to advance.
     } while ((k += 3) != 0);
-    next_weights_.address = next_weights.address;
-    next_rows_.address = next_rows.address;
+    fetched_.address = fetched.address;
     if (end_step_ != steps_) {
       for_tile<Rows, Width>(
           TWITE_TILE_STAGE { store(saved + (m * Width + n) * kLanes, sums[m][n]); });
@@ -235,7 +236,6 @@ class Block {
   RowList paired_;
   RowList plain_;
   int tiles_ = 0;
-  Stream next_rows_;
 
   // Of the piece in hand.
   const Panel* panel_ = nullptr;
@@ -243,7 +243,7 @@ class Block {
   const float* piece_ = nullptr;
   ptrdiff_t first_step_ = 0;
   ptrdiff_t end_step_ = 0;
-  Stream next_weights_;
+  Stream fetched_;
   float* saved_ = nullptr;  // Where the next tile's sums wait between pieces.
 };
 
