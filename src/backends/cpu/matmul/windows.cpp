@@ -44,7 +44,7 @@ bool gathers_rows(const MatrixLayout& layout) {
 int64_t most_inner_rows(const MatrixLayout& layout) {
   constexpr int64_t kRoom = 1 << 20;
   const int64_t room = std::min(kRoom, static_cast<int64_t>(layout.bytes) / 2 + kRoom / 16);
-  const int64_t fitting = room / bytes_of_floats(inner_row_stride(layout.weights_in_channel()));
+  const int64_t fitting = room / (4 * inner_row_stride(layout.weights_in_channel()));
   return std::min<int64_t>(round_up(std::max<int64_t>(fitting, kMostFloatRows), kInnerTileRows),
                            kMostInnerRows);
 }
