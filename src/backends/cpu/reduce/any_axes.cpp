@@ -7,6 +7,7 @@
 #include "backends/cpu/direct_task.h"
 #include "backends/cpu/pointwise/quantization.h"
 #include "backends/cpu/reduce/kernels/fold.h"
+#include "backends/shared/convert_run.h"
 #include "backends/shared/strided_copy.h"
 #include "base/bit_cast.h"
 #include "ops/math/reduce.h"
@@ -47,15 +48,6 @@ void start_totals(std::byte* totals, int64_t count, bool is_finite) {
   for (; i < count; ++i) truths[i] = totals[i] != 0;
 }
 
-[[gnu::noinline]] void narrow_totals(float* floats, const double* totals, int64_t count) {
-  constexpr int64_t kBlock = 16;
-  int64_t i = 0;
-  for (; i + kBlock <= count; i += kBlock) {
-    for (int64_t n = 0; n < kBlock; ++n) floats[i + n] = static_cast<float>(totals[i + n]);
-  }
-  for (; i < count; ++i) floats[i] = static_cast<float>(totals[i]);
-}
-
 template <class T, Fold F>
 void finish_totals(const NodeView& node, const std::byte* bytes, int64_t count, int64_t terms) {
   const auto* const totals = reinterpret_cast<const TotalOf<T, F>*>(bytes);
@@ -75,7 +67,7 @@ void finish_totals(const NodeView& node, const std::byte* bytes, int64_t count, 
   } else if (std::is_same_v<T, uint8_t> && node.output().type() == DataType::kBool) {
     write_truths(data_of<uint8_t>(node.output()), reinterpret_cast<const uint8_t*>(bytes), count);
   } else if constexpr (std::is_same_v<TotalOf<T, F>, double>) {
-    narrow_totals(output, totals, count);
+    convert_run(totals, output, count);
   } else {
     std::copy_n(totals, count, output);
   }

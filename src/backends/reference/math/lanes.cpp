@@ -5,6 +5,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "backends/shared/convert_run.h"
 #include "base/half.h"
 #include "graph/selection.h"
 
@@ -27,39 +28,27 @@ constexpr bool kMayBeStored =
     : sizeof(Stored) == 8       ? build_has({DataType::kInt64, DataType::kUint64})
                                 : true;
 
-// Constants of float32 are often folded in bulk, and compilers take a block of a fixed length as a
-// vector. Gives how many elements it took.
-template <class From, class To>
-int64_t convert_blocks(const From* from, To* to, int64_t count) {
-  constexpr int kBlock = 8;
-  for (int64_t done = 0; done + kBlock <= count; done += kBlock) {
-#pragma GCC unroll 8
-    for (int i = 0; i < kBlock; ++i) to[done + i] = static_cast<To>(from[done + i]);
-  }
-  return count / kBlock * kBlock;
-}
-
 // `Via` is the type that a stored element and a lane both convert to.
 template <class Stored, class Via = Stored, class Lane>
 void widen(const Value& value, Run run, Lane* lanes) {
   if constexpr (!kMayBeStored<Stored>) return;
   const Stored* const stored = value.elements<Stored>().data();
-  int64_t i = 0;
+  // Constants of float32 are often folded in bulk.
   if constexpr (std::is_same_v<Stored, float>) {
-    if (run.step == 1) i = convert_blocks(stored + run.first, lanes, run.count);
+    if (run.step == 1) return convert_run(stored + run.first, lanes, run.count);
   }
-  for (; i < run.count; ++i) lanes[i] = static_cast<Via>(stored[run[i]]);
+  for (int64_t i = 0; i < run.count; ++i) lanes[i] = static_cast<Via>(stored[run[i]]);
 }
 
 template <class Stored, class Via = Stored, class Lane>
 void narrow(const Lane* lanes, Run run, Value& value) {
   if constexpr (!kMayBeStored<Stored>) return;
   Stored* const stored = value.mutable_elements<Stored>().data();
-  int64_t i = 0;
   if constexpr (std::is_same_v<Stored, float> && std::is_same_v<Lane, double>) {
-    if (run.step == 1) i = convert_blocks(lanes, stored + run.first, run.count);
+    if (run.step == 1) return convert_run(lanes, stored + run.first, run.count);
   }
-  for (; i < run.count; ++i) stored[run[i]] = static_cast<Stored>(static_cast<Via>(lanes[i]));
+  for (int64_t i = 0; i < run.count; ++i)
+    stored[run[i]] = static_cast<Stored>(static_cast<Via>(lanes[i]));
 }
 
 // The real parts of a run of complex numbers, as a run of their components.
