@@ -243,5 +243,21 @@ TEST(FloatMode, LayersTakeSubnormalNumbersAsZeroOnEveryThread) {
   EXPECT_EQ((*run(builder, {{cpu_backend()}, 3}))[0], Bytes(builder.feeds[0].size()));
 }
 
+TEST(QuantizedDivision, FailsOnAZeroAnywhereInItsDivisor) {
+  const auto check = []<class T>(DataType type, T zero) {
+    std::vector<T> levels(300, 9);
+    levels.back() = zero;
+    const Kind kind = {type, {{0.5F}, {zero}}};
+    GraphBuilder builder;
+    const TensorId dividend = builder.input(kind, {2, 300});
+    builder.output(
+        builder.node(kDiv, {dividend, builder.input(kind, {300}, bytes_of(levels))}, kind));
+    EXPECT_TRUE(run(builder, {{cpu_backend()}}).status().message().ends_with("division by zero"));
+  };
+  check(kInt8, int8_t{-7});
+  check(kUint8, uint8_t{200});
+  check(kInt16, int16_t{0});
+}
+
 }  // namespace
 }  // namespace twite::testing

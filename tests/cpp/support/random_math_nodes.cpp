@@ -171,7 +171,7 @@ TensorId add_random_math_node(GraphBuilder& builder, OpCode code, DataType type)
     case kDiv:
     case kFloorDiv:
     case kFloorMod: {
-      if (code == kDiv && type == kFloat32) return kNoTensor;
+      if (code == kDiv && (type == kFloat32 || kQuantizedTypes.contains(type))) return kNoTensor;
       const float sign = random.one_in(2) ? 1 : -1;
       return add_broadcasting(
           builder, code,

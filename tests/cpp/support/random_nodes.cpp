@@ -267,6 +267,15 @@ TensorId add_binary(GraphBuilder& builder, OpCode code, DataType type) {
     return add_random_binary(builder, code, input, operand(true));
   }
   const TensorId a = operand(false);
+  // A zero in a quantized divisor fails the run.
+  if (code == OpCode::kDiv && type != DataType::kFloat32) {
+    const Kind kind = random_kind(random, type);
+    const Shape part = random_broadcast(random, shape);
+    Bytes levels = builder.random_bytes(kind, part);
+    const auto zero = static_cast<std::byte>(kind.quantization.zero_point());
+    std::replace(levels.begin(), levels.end(), zero, zero ^ std::byte{1});
+    return add_random_binary(builder, code, a, builder.input(kind, part, std::move(levels)));
+  }
   const TensorId b = random.one_in(10) ? a : operand(true);
   return random.one_in(2) ? add_random_binary(builder, code, a, b)
                           : add_random_binary(builder, code, b, a);

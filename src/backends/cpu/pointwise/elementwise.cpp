@@ -47,7 +47,7 @@ constexpr Line kLines[] = {
     {OpCode::kSub, kRealTypes, link_of<Function::kSubtract>},
     {OpCode::kMul, kRealTypes, link_of<Function::kMultiply>},
     {OpCode::kPrelu, kRealTypes, link_of<Function::kLeak>},
-    {OpCode::kDiv, DataType::kFloat32, link_of<Function::kDivide>},
+    {OpCode::kDiv, kRealTypes, link_of<Function::kDivide>},
     {OpCode::kMaximum, kRealTypes, link_of<Function::kMaximum>},
     {OpCode::kMinimum, kRealTypes, link_of<Function::kMinimum>},
     {OpCode::kSquaredDifference, kRealTypes, link_of<Function::kSquaredDifference>},
@@ -145,6 +145,9 @@ StepResult finish_chain(Builder& builder, std::unique_ptr<ElementwiseStep> step,
       (first.code == OpCode::kAdd || first.code == OpCode::kSub || first.code == OpCode::kMul)) {
     step->quantized_pair = &first;
   }
+  if (kHasQuantizedDivisions && first.code == OpCode::kDiv &&
+      graph.input_of(first, 1).type != DataType::kFloat32)
+    step->quantized_divisor = first.inputs[1];
   for (const TensorId id : step->inputs) {
     if (graph.tensors[id].type == output.type) step->overwritable.push_back(id);
   }

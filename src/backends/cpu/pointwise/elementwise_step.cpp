@@ -1,12 +1,25 @@
 #include "backends/cpu/pointwise/elementwise_step.h"
 
 #include <algorithm>
+#include <cstring>
 
+#include "backends/cpu/direct_task.h"
 #include "backends/cpu/pointwise/quantized_pair.h"
 #include "backends/cpu/pointwise/row_walk.h"
 #include "graph/features.h"
 
 namespace twite::internal::cpu {
+namespace {
+
+bool holds_zero(const Value& value) {
+  const int32_t zero = value.quantization().zero_point();
+  if (value.type() != DataType::kInt16)
+    return value.bytes > 0 && std::memchr(value.data, zero, value.bytes) != nullptr;
+  const std::span<const int16_t> levels = value.elements<int16_t>();
+  return std::find(levels.begin(), levels.end(), zero) != levels.end();
+}
+
+}  // namespace
 
 struct ElementwiseStep::Source {
   Operand operand;
@@ -24,6 +37,18 @@ void ElementwiseStep::encode_as(const TensorDecl& output, Range range) {
 }
 
 TaskResult ElementwiseStep::plan(const PlanContext& context) const {
+  if (!kHasQuantizedDivisions || quantized_divisor == kNoTensor) return plan_links(context);
+  TWITE_ASSIGN(std::unique_ptr<Task> division, plan_links(context));
+  const size_t scratch_bytes = division->scratch_bytes;
+  return make_direct_task(
+      [this, division = std::move(division)](const RunContext& run) {
+        return holds_zero(run.values[quantized_divisor]) ? run_failed({"division by zero"})
+                                                         : division->run(run);
+      },
+      scratch_bytes);
+}
+
+TaskResult ElementwiseStep::plan_links(const PlanContext& context) const {
   const Value& output = context.values[outputs[0]];
   const int64_t count = output.count();
   if (count == 0) return make_idle_task(context);

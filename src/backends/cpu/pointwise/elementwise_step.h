@@ -7,8 +7,11 @@
 #include "backends/cpu/pointwise/kernels/strips.h"
 #include "backends/cpu/pointwise/quantization.h"
 #include "backends/cpu/tasks.h"
+#include "graph/features.h"
 
 namespace twite::internal::cpu {
+
+inline constexpr bool kHasQuantizedDivisions = build_runs(OpCode::kDiv, kQuantizedTypes);
 
 // One operator, applied to the running value and perhaps to another operand.
 struct Link {
@@ -28,7 +31,8 @@ class ElementwiseStep final : public Step {
   TaskResult plan(const PlanContext& context) const override;
 
   std::vector<Link> links;
-  const Node* quantized_pair = nullptr;  // The only link, if it combines two quantized tensors.
+  const Node* quantized_pair = nullptr;    // The only link, if it combines two quantized tensors.
+  TensorId quantized_divisor = kNoTensor;  // A zero in it fails the run.
 
  private:
   // Threads divide the output at multiples of this, so that they share no cache line.
@@ -36,6 +40,7 @@ class ElementwiseStep final : public Step {
 
   struct Source;
 
+  TaskResult plan_links(const PlanContext& context) const;
   bool is_pair_of_floats() const;
   void run(std::span<const Source> sources, std::span<Value> values, int64_t first, int64_t end,
            std::byte* bytes) const;

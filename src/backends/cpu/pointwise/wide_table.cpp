@@ -54,10 +54,13 @@ class WideTableStep final : public Step {
  private:
   bool look_up(T* output, const T* input, int64_t first, int64_t end) const {
     const T* const table = data_of<T>(table_);
-    for (const int lowest = lowest_; first < end; ++first) {
-      if (input[first] < lowest) return false;
-      output[first] = table[input[first] - lowest];
-    }
+    const int64_t lowest = lowest_;
+    const auto is_negative = [&](T level) { return level < lowest; };
+    if (lowest > std::numeric_limits<T>::min() &&
+        std::any_of(input + first, input + end, is_negative))
+      return false;
+#pragma GCC unroll 4
+    for (; first < end; ++first) output[first] = table[input[first] - lowest];
     return true;
   }
 
