@@ -171,7 +171,7 @@ TEST(Allocation, ALoopThatFillsAListMakesNoneOnceItHasRun) {
 TEST(Allocation, ASecondSessionAddsOnlyItsArenaAndBorders) {
   GraphBuilder builder;
   const TensorId image = builder.input({}, {1, 8, 8, 256});
-  builder.output(add_convolution(builder, image, {256, 2, 2, 256}, {Padding::kSame, {1}, {1}}));
+  builder.output(add_convolution(builder, image, {1024, 2, 2, 256}, {Padding::kSame, {1}, {1}}));
   const auto compiled = compile_program(builder.program, *make_settings({}));
   SessionState first(*compiled, 1);
   ASSERT_TRUE((*first.graph(0))->run().ok());

@@ -12,6 +12,7 @@
 #include "ops/neural/fully_connected.h"
 #include "support/random_nodes.h"
 #include "support/rounds.h"
+#include "support/stored_weights.h"
 #include "support/variants.h"
 
 namespace twite::testing {
@@ -98,9 +99,9 @@ TEST_F(InnerProducts, MatchTheReference) {
     Random& random = builder.random;
     const int side = seed % 4 == 3 ? 2 : 1;
     const bool has_halves = seed % 5 == 3;
-    const int inputs = (seed % 8 == 0 ? 3 * cpu::kMostInnerSteps : 176) / (side * side) + seed;
+    const int inputs = (seed % 8 == 0 ? 3 * cpu::kMostInnerSteps : 176) / (side * side) + seed % 48;
     const int channels = random.between(97, 128);
-    const int pixels = seed == 1 ? 210 : (has_halves ? 280 : 12) + seed;
+    const int pixels = seed == 1 ? 210 : (has_halves ? 280 : 12) + seed % 24;
     const std::vector<float> image = matrix_of(pixels, inputs, [&](int pixel, int k) {
       return pixel % 5 < seed % 5 && k % 16 != 0 ? 0 : random.real(-2, 2);
     });
@@ -128,6 +129,15 @@ TEST_F(InnerProducts, MatchTheReference) {
     const auto got = run_with(true, builder);
     EXPECT_TRUE(agree(builder, got, run(builder, {{reference_backend()}}), 0));
     EXPECT_EQ(*run_with(true, builder, 3), *got);
+  }
+}
+
+TEST_F(InnerProducts, TakeWeightsOfInt8) {
+  for (const auto& [rows, terms, channels] : {std::tuple(62, 301, 199), {100, 800, 128}}) {
+    GraphBuilder builder(rows);
+    builder.output(add_stored_layer(builder, kFullyConnected, {kFloat32, kInt8},
+                                    {1, 1, rows, terms}, {channels, 1, 1, terms}));
+    EXPECT_TRUE(agree(builder, run_with(true, builder), run(builder, {{reference_backend()}}), 0));
   }
 }
 

@@ -9,15 +9,15 @@ namespace twite::internal::cpu {
 
 namespace {
 
-template <bool HasHalves>
+template <bool IsCompact>
 MatrixShape inner_shape(const Graph& graph, const Node& node) {
-  MatrixShape shape = (HasHalves ? compact_shape_of : matrix_shape_of)(graph, node);
+  MatrixShape shape = (IsCompact ? compact_shape_of : matrix_shape_of)(graph, node);
   shape.engine = MatrixEngine::kInnerProducts;
   return shape;
 }
 
 // Of the plain product's time, as measured. Tiles take longer to start and finish, each row is
-// staged, and weights of float16 are widened once for a block of rows.
+// staged, and compact weights are widened once for a block of rows.
 double share_of_time(const MatrixShape& shape, double rows) {
   return 0.72 + 9 / static_cast<double>(shape.weights_in_channel()) + 15.0 / shape.group_channels +
          (shape.compact_bits != 0 ? 6 / rows : 0);
@@ -31,44 +31,47 @@ bool has_open_length(const TensorDecl& output) {
   return false;
 }
 
-template <bool HasHalves>
+template <bool IsCompact>
 double inner_product_cost(const Problem& problem) {
   constexpr int kFewestRows = 12;
   constexpr double kLargestShare = 0.95;
   const auto& [graph, node, target] = problem;
-  const Constant& weights = *graph.input_of(node, 1).constant;
-  if (target.isa != Isa::kAvx512 || (HasHalves && weights.stored_type != DataType::kFloat16))
+  // Weights that the plain kernel would keep narrow stay so.
+  if (target.isa != Isa::kAvx512 || IsCompact != (compact_float_cost(problem) != kUnsuited))
     return kUnsuited;
-  const MatrixShape shape = inner_shape<HasHalves>(graph, node);
+  const MatrixShape shape = inner_shape<IsCompact>(graph, node);
   const double rows = count_rows(problem, shape.channels());
   const double share = share_of_time(shape, rows);
-  // Weights that the plain kernel would keep narrow stay so. After a ReLU, a trained layer gains
-  // more by skipping zeros.
-  const bool suits =
-      shape.groups == 1 && (rows >= kFewestRows || has_open_length(graph.output_of(node))) &&
-      share < kLargestShare && shape.weights_in_channel() <= kDeepestFloatSum &&
-      !weights.is_shared && HasHalves == (compact_float_cost(problem) != kUnsuited) &&
-      !input_comes_from(graph, node, {OpCode::kRelu, OpCode::kRelu6});
+  // After a ReLU, a trained layer gains more by skipping zeros.
+  const bool suits = shape.groups == 1 && !shape.runs_are_blocks && shape.compact_bits % 8 == 0 &&
+                     (rows >= kFewestRows || has_open_length(graph.output_of(node))) &&
+                     share < kLargestShare && shape.weights_in_channel() <= kDeepestFloatSum &&
+                     !graph.input_of(node, 1).constant->is_shared &&
+                     !input_comes_from(graph, node, {OpCode::kRelu, OpCode::kRelu6});
   return suits ? matrix_cost(MatrixLayout(target.isa, MatrixKind::kFloats, shape), share * rows)
                : kUnsuited;
 }
 
-template <bool HasHalves>
+template <Packer* Pack, class Weight>
+constexpr Packer* kPacker = pack_for_kernel<Pack, multiply_by_inner_products<Isa::kAvx512, Weight>>;
+
+template <bool IsCompact>
 StepResult build_inner_products(Builder& builder, const Node& node) {
-  using Weight = std::conditional_t<HasHalves, uint16_t, float>;
-  return build_matrix_step(builder, node, inner_shape<HasHalves>(builder.graph, node),
-                           pack_for_kernel < HasHalves ? pack_compact_floats : pack_floats,
-                           multiply_by_inner_products < Isa::kAvx512, Weight >>);
+  const MatrixShape shape = inner_shape<IsCompact>(builder.graph, node);
+  return build_matrix_step(builder, node, shape,
+                           !IsCompact                ? kPacker<pack_floats, float>
+                           : shape.compact_bits == 8 ? kPacker<pack_compact_floats, int8_t>
+                                                     : kPacker<pack_compact_floats, uint16_t>);
 }
 
-template <bool HasHalves>
+template <bool IsCompact>
 constexpr KernelVariant kInnerProducts = {
-    .name = HasHalves ? "compact floats, inner products" : "floats, inner products",
+    .name = IsCompact ? "compact floats, inner products" : "floats, inner products",
     .types = DataType::kFloat32,
     .accepts = accepts_matrix,
-    .build = build_inner_products<HasHalves>,
-    .weight_layout = HasHalves ? layouts::kCompactPanels : layouts::kPanels,
-    .cost = inner_product_cost<HasHalves>,
+    .build = build_inner_products<IsCompact>,
+    .weight_layout = IsCompact ? layouts::kCompactPanels : layouts::kPanels,
+    .cost = inner_product_cost<IsCompact>,
     .needs = {CpuFeature::kSpareAdders},
     .fuses_first = true};
 

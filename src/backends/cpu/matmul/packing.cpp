@@ -33,7 +33,8 @@ std::vector<int> panel_widths(int vectors, int best, int widest) {
 }
 
 bool has_compact_integers(const MatrixShape& shape) {
-  return kHasEncodedConstants && shape.compact_bits != 0 && shape.compact_bits <= 8;
+  return kHasEncodedConstants && shape.compact_bits != 0 && shape.compact_bits <= 8 &&
+         !shape.uses_inner_products();
 }
 
 std::vector<int> compact_widths(int full_vectors, int vectors, int best) {

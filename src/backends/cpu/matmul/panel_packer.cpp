@@ -99,8 +99,9 @@ void pack(const PackingJob& job, std::span<const Panel> panels) {
       job.terms.sums[panel.first_channel] = has_non_finite(job.layout, panel, job.target) ? 1 : 0;
     if constexpr (kIsOnX86 && kHasFloats) {
       if (!job.layout.uses_inner_products()) continue;
-      const auto prepare = job.layout.compact_bits == 0
-                               ? prepare_inner_panel<Isa::kAvx512, float>
+      const auto prepare = job.layout.compact_bits == 0 ? prepare_inner_panel<Isa::kAvx512, float>
+                           : job.layout.compact_bits == 8
+                               ? prepare_inner_panel<Isa::kAvx512, int8_t>
                                : prepare_inner_panel<Isa::kAvx512, uint16_t>;
       prepare(job.target + panel.offset, panel.vectors,
               static_cast<int>(job.layout.weights_in_channel()));

@@ -49,9 +49,10 @@ int64_t most_inner_rows(const MatrixLayout& layout) {
                            kMostInnerRows);
 }
 
-int64_t bytes_to_gather(const MatrixLayout& layout) {
+int64_t bytes_to_gather(const MatrixLayout& layout, int64_t band_pixels) {
   if (layout.uses_inner_products())
-    return inner_scratch_bytes(layout.weights_in_channel(), most_inner_rows(layout),
+    return inner_scratch_bytes(layout.weights_in_channel(),
+                               std::min(most_inner_rows(layout), band_pixels),
                                layout.compact_bits != 0);
   const int64_t bytes = int64_t{layout.run_count} * layout.padded_run_length * layout.element_bytes;
   return layout.uses_amx()   ? kRowBlock * amx_window_stride(bytes)
@@ -143,7 +144,7 @@ Result<size_t> Windows::plan_bands(int64_t band_pixels) {
   }
   if (gathers_rows(layout_)) {
     gathered_at_ = scratch_bytes;
-    scratch_bytes += bytes_to_gather(layout_);
+    scratch_bytes += bytes_to_gather(layout_, band_pixels);
   }
   list_runs(width_);
   if (kHasFloats && inner_.end > 0) list_runs(shape_.x.input);

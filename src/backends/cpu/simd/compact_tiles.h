@@ -6,15 +6,17 @@
 
 namespace twite::internal::cpu::TWITE_ISA {
 
+TWITE_INLINE Floats block_scales_at(const MatrixJob& job, int64_t at) {
+  return job.scales_are_halves ? load_halves(static_cast<const uint16_t*>(job.block_scales) + at)
+                               : load(static_cast<const float*>(job.block_scales) + at);
+}
+
 template <int Rows, int Width, class Sums>
 TWITE_INLINE void add_scaled(Floats (&totals)[Rows][Width], const Sums (&sums)[Rows][Width],
                              int64_t block, const MatrixJob& job, const TilePlace<Width>& place) {
   const int64_t first = place.channel[0] * job.blocks + block * Width * kLanes;
   TWITE_UNROLL for (int n = 0; n < Width; ++n) {
-    const int64_t at = first + n * kLanes;
-    const Floats scales = job.scales_are_halves
-                              ? load_halves(static_cast<const uint16_t*>(job.block_scales) + at)
-                              : load(static_cast<const float*>(job.block_scales) + at);
+    const Floats scales = block_scales_at(job, first + n * kLanes);
     TWITE_UNROLL for (int m = 0; m < Rows; ++m) totals[m][n] =
         multiply_add(to_floats(sums[m][n]), scales, totals[m][n]);
   }

@@ -112,9 +112,10 @@ TWITE_INLINE Balance balance_rows(float* staged, ptrdiff_t stride, const float* 
 
 TWITE_INLINE Floats load_weight_vector(const float* from) { return load(from); }
 TWITE_INLINE Floats load_weight_vector(const uint16_t* from) { return load_halves(from); }
+TWITE_INLINE Floats load_weight_vector(const int8_t* from) { return to_floats(load(from)); }
 
 // One vector of a panel's channels. Zeros follow the terms, up to whole steps. Floats are scaled in
-// place, and float16, which could lose bits, by widen_steps().
+// place, and narrower weights by widen_steps().
 template <class Weight>
 TWITE_INLINE Balance balance_channels(Weight* weights, ptrdiff_t stride, int terms) {
   const int steps = divide_up(terms, 3);
@@ -147,9 +148,9 @@ TWITE_INLINE Balance balance_channels(Weight* weights, ptrdiff_t stride, int ter
                      (extras <= kMostExtraMass * static_cast<float>(terms)))};
 }
 
-// Steps `first` to `end` - 1 of a panel of float16, as a panel of floats has them.
-template <int Width>
-TWITE_INLINE void widen_steps(float* to, const uint16_t* panel, ptrdiff_t first, ptrdiff_t end,
+// Steps `first` to `end` - 1 of a panel of narrower weights, as a panel of floats has them.
+template <int Width, class Weight>
+TWITE_INLINE void widen_steps(float* to, const Weight* panel, ptrdiff_t first, ptrdiff_t end,
                               const float* units) {
   constexpr ptrdiff_t kStepWeights = 3 * Width * kLanes;
   Floats scales[Width];
@@ -160,7 +161,7 @@ TWITE_INLINE void widen_steps(float* to, const uint16_t* panel, ptrdiff_t first,
   for (ptrdiff_t step = first; step < end; ++step, to += kStepWeights) {
     for_tile<3, Width>([&](int term, int n) TWITE_INLINE_LAMBDA {
       const int at = (term * Width + n) * kLanes;
-      const Floats scaled = load_halves(panel + step * kStepWeights + at) * scales[n];
+      const Floats scaled = load_weight_vector(panel + step * kStepWeights + at) * scales[n];
       store(to + at, term == 0 ? scaled * kPairSigns[step % kLanes] : scaled);
     });
   }

@@ -30,40 +30,45 @@ template <int Rows, int Width, class Arithmetic>
   }
 }
 
+template <class Arithmetic>
+TWITE_INLINE bool goes_across(const MatrixJob& job) {
+  constexpr int kMostTerms = 24;
+  constexpr int kFewestChannels = 128;
+  return job.run_count * job.run_length <= kMostTerms &&
+         job.panel_count * kPanelChannels >= kFewestChannels &&
+         job.row_count >= tile_rows<Arithmetic, kTraits.panel_vectors>() &&
+         job.epilogue->residual == nullptr;
+}
+
+// Those that follow one another from panel `first` on. Gives how many there were.
+template <class Arithmetic>
+[[gnu::noinline]] int multiply_full_panels(const Arithmetic& arithmetic, const MatrixJob& job,
+                                           int first) {
+  constexpr int kWidth = kTraits.panel_vectors;
+  constexpr int kRows = tile_rows<Arithmetic, kWidth>();
+  const Panel* const panels = job.panels + first;
+  int count = 0;
+  while (first + count < job.panel_count && panels[count].vectors == kWidth &&
+         panels[count].end_channel - panels[count].first_channel == kPanelChannels)
+    ++count;
+  if (count == 0) return 0;
+  const int done = job.row_count / kRows * kRows;
+  multiply_across<kRows, kWidth, Arithmetic>(job, *panels, count, done);
+  const MatrixJob rest = job.without_rows(done);
+  for (int i = 0; i < count && rest.row_count > 0; ++i)
+    multiply_rows<kWidth, false>(arithmetic, rest, panels[i]);
+  return count;
+}
+
 // All of a job that gives floats. With a `Least` of 1, no panel may be narrower than a vector.
 template <int Widest, int Least = Panel::kNarrow, class Arithmetic>
 TWITE_INLINE void multiply_each_panel(const Arithmetic& arithmetic, const MatrixJob& job) {
-  MatrixJob rest;  // The rows that the panels from `first` to `end` - 1 have left.
-  int first = 0;
-  int end = 0;
-  if constexpr (has_whole_tiles<Arithmetic>()) {
-    constexpr int kWidth = kTraits.panel_vectors;
-    constexpr int kRows = tile_rows<Arithmetic, kWidth>();
-    constexpr int kMostTerms = 24;
-    constexpr int kFewestChannels = 128;
-    const auto is_full = [&](int i) TWITE_INLINE_LAMBDA {
-      return job.panels[i].vectors == kWidth &&
-             job.panels[i].end_channel - job.panels[i].first_channel == kPanelChannels;
-    };
-    if (job.run_count * job.run_length <= kMostTerms &&
-        job.panel_count * kPanelChannels >= kFewestChannels && job.row_count >= kRows &&
-        job.epilogue->residual == nullptr) {
-      while (first < job.panel_count && !is_full(first)) ++first;
-      for (end = first; end < job.panel_count && is_full(end);) ++end;
-    }
-    if (first < end) {
-      const int done = job.row_count / kRows * kRows;
-      multiply_across<kRows, kWidth, Arithmetic>(job, job.panels[first], end - first, done);
-      rest = job;
-      rest.rows += done;
-      rest.row_count -= done;
-      rest.first_pixel += done;
-      if (rest.row_codings != nullptr) rest.row_codings += done;
-    }
-  }
   for (int i = 0; i < job.panel_count; ++i) {
-    const MatrixJob& own = i >= first && i < end ? rest : job;
-    if (own.row_count > 0) multiply_panel<Widest, Least>(arithmetic, own, job.panels[i]);
+    if constexpr (has_whole_tiles<Arithmetic>()) {
+      if (goes_across<Arithmetic>(job)) i += multiply_full_panels(arithmetic, job, i);
+      if (i == job.panel_count) return;
+    }
+    multiply_panel<Widest, Least>(arithmetic, job, job.panels[i]);
   }
 }
 

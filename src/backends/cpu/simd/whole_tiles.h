@@ -1,6 +1,7 @@
 // Full tiles that give floats, with little work between one and the next: see matrix_tiles.h.
 #pragma once
 
+#include "backends/cpu/simd/run_summer.h"
 #include "backends/cpu/simd/shared_column.h"
 #include "backends/cpu/simd/tile_writer.h"
 
@@ -36,7 +37,8 @@ TWITE_INLINE void multiply_whole_tile(const MatrixJob& job, const Element* const
     do {
       fetch();
       Columns::step(sums, rows, k, packed);
-      packed = unforeseen(packed + Width * kLanes * Arithmetic::kDepth);
+      packed = unforeseen(packed +
+                          Width * kLanes * Arithmetic::kDepth / weights_in_element<Arithmetic>());
     } while ((k += Arithmetic::kDepth) != end_k);
   } while (++run != end_run);
   Columns::unshare(sums, place.partial_lanes - (Width - 1) * kLanes);
@@ -52,13 +54,14 @@ template <int Rows, int Width, class Arithmetic, class Columns>
   const MatrixJob job = given;  // Stores cannot change a copy.
   using Element = typename Arithmetic::Element;
   using Weight = typename Arithmetic::Weight;
-  constexpr int kStepWeights = Width * kLanes * Arithmetic::kDepth;
+  constexpr int kStepWeights =
+      Width * kLanes * Arithmetic::kDepth / weights_in_element<Arithmetic>();
   constexpr int kFetchBytes = divide_up<int>(kStepWeights * sizeof(Weight) * Rows, kRowBlock);
   const auto* const weights = reinterpret_cast<const Weight*>(job.weights + panel.offset);
-  uintptr_t ahead =
-      reinterpret_cast<uintptr_t>(job.weights) +
-      next_panel_offset(job, panel,
-                        sizeof(Weight) * Width * kLanes * job.run_count * job.run_length);
+  uintptr_t ahead = reinterpret_cast<uintptr_t>(job.weights) +
+                    next_panel_offset(job, panel,
+                                      sizeof(Weight) * Width * kLanes * job.run_count *
+                                          job.run_length / weights_in_element<Arithmetic>());
   TileWriter<Rows, Width> writer(*job.epilogue, panel, job.first_pixel);
   TilePlace<Width> place = place_of<Width>(panel, /*overlaps=*/true);
   place.pixel = job.first_pixel;

@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "backends/cpu/simd/finish.h"
+#include "backends/cpu/simd/compact_tiles.h"
 #include "backends/cpu/simd/inner_operands.h"
 #include "backends/cpu/simd/inner_tiles.h"
 #include "backends/cpu/simd/panel_places.h"
@@ -129,6 +129,12 @@ class Block {
     const auto* const weights = reinterpret_cast<const Weight*>(job_.weights + panel.offset);
     panel_ = &panel;
     starts_ = reinterpret_cast<const float*>(weights + steps_ * kStepWeights);
+    const TilePlace<Width> columns = place_of<Width>(panel, /*overlaps=*/true);
+    TWITE_UNROLL for (int n = 0; n < Width; ++n) {
+      units_[n] = load(starts_ + (Width + n) * kLanes);
+      if constexpr (std::is_same_v<Weight, int8_t>)
+        units_[n] *= block_scales_at(job_, columns.channel[n]);
+    }
     const bool may_pair = !__builtin_isnan(*starts_);
     const ptrdiff_t piece = divide_up(steps_, divide_up(steps_, kMostInnerSteps));
     for (first_step_ = 0; first_step_ < steps_; first_step_ = end_step_) {
@@ -189,7 +195,6 @@ class Block {
   template <bool IsPaired, int Rows, int Width>
   [[gnu::noinline]] void multiply_tile(const StagedRow* rows) {
     constexpr ptrdiff_t kStepWeights = 3 * Width * kLanes;
-    const float* const units = starts_ + Width * kLanes;
     const auto* const bias = static_cast<const float*>(job_.bias);
     const Epilogue& epilogue = *job_.epilogue;
     const TilePlace<Width> columns = place_of<Width>(*panel_, /*overlaps=*/true);
@@ -225,7 +230,7 @@ class Block {
       return;
     }
     for_tile<Rows, Width>(TWITE_TILE_STAGE {
-      sums[m][n] = multiply_add(sums[m][n] * load(units + n * kLanes), splat(rows[m].unit),
+      sums[m][n] = multiply_add(sums[m][n] * units_[n], splat(rows[m].unit),
                                 load(bias + columns.channel[n]));
     });
     finish_rows(sums, epilogue, columns, rows);
@@ -240,6 +245,7 @@ class Block {
   // Of the piece in hand.
   const Panel* panel_ = nullptr;
   const float* starts_ = nullptr;
+  Floats units_[kInnerTileVectors] = {};
   const float* piece_ = nullptr;
   ptrdiff_t first_step_ = 0;
   ptrdiff_t end_step_ = 0;
@@ -283,6 +289,8 @@ void multiply_by_inner_products(const MatrixJob& job) {
 
 template void prepare_inner_panel<kIsa, float>(std::byte*, int, int);
 template void prepare_inner_panel<kIsa, uint16_t>(std::byte*, int, int);
+template void prepare_inner_panel<kIsa, int8_t>(std::byte*, int, int);
+template void multiply_by_inner_products<kIsa, int8_t>(const MatrixJob&);
 template void multiply_by_inner_products<kIsa, float>(const MatrixJob&);
 template void multiply_by_inner_products<kIsa, uint16_t>(const MatrixJob&);
 

@@ -48,14 +48,15 @@ inline constexpr int kMostInnerSteps = 256;  // In a piece of a panel.
   return (rows + 2) * kInnerTileVectors * 16;
 }
 
-// The staged rows, those sums, and a piece of a panel of float16, widened.
+// The staged rows, those sums, and a piece of a compact panel, widened.
 [[gnu::always_inline]] constexpr int64_t inner_scratch_bytes(int64_t terms, int64_t rows,
-                                                             bool has_halves) {
-  const int64_t widened = has_halves ? 3 * kMostInnerSteps * kInnerTileVectors * 16 : 0;
+                                                             bool is_compact) {
+  const int64_t widened = is_compact ? 3 * kMostInnerSteps * kInnerTileVectors * 16 : 0;
   return 4 * (rows * inner_row_stride(terms) + inner_saved_sums(rows) + widened);
 }
 
-// These are only for AVX-512, and for panels of two or three vectors of floats or of float16.
+// These are only for AVX-512, and for panels of two or three vectors. Weights are floats,
+// float16, or int8 with a scale for each channel in `block_scales`.
 
 // Turns a panel that was packed as for the plain product into the above.
 template <Isa I, class Weight>

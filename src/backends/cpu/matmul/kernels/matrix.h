@@ -96,6 +96,16 @@ struct MatrixJob {
 
   const Epilogue* epilogue = nullptr;
   std::byte* scratch = nullptr;  // For kernels that gather their rows.
+
+  // All but its first rows, for a layer that gives floats.
+  [[gnu::always_inline]] MatrixJob without_rows(int count) const {
+    MatrixJob rest = *this;
+    rest.rows += count;
+    rest.row_count -= count;
+    rest.first_pixel += count;
+    if (row_codings != nullptr) rest.row_codings += count;
+    return rest;
+  }
 };
 
 using MatrixKernel = void (*)(const MatrixJob&);

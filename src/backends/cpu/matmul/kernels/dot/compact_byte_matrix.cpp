@@ -4,6 +4,7 @@
 #include "backends/cpu/simd/byte_products.h"
 #include "backends/cpu/simd/compact_tiles.h"
 #include "backends/cpu/simd/finish_bytes.h"
+#include "backends/cpu/simd/hybrid_arithmetic.h"
 
 namespace twite::internal::cpu::TWITE_ISA {
 namespace {
@@ -74,8 +75,59 @@ template <class Arithmetic>
   Arithmetic::template finish<false>(totals, job, place);
 }
 
+// For whole tiles of int4 with one scale of float32 for each channel. A step takes both fields of a
+// byte, and the results are those of CompactHybridArithmetic.
+struct NibblePairs : HybridArithmetic {
+  static constexpr int kDepth = 2 * HybridArithmetic::kDepth;
+  [[maybe_unused]] static constexpr int kWeightsInElement = 2;
+
+  TWITE_INLINE static bool suit(const MatrixJob& job, const Panel& panel) {
+    return job.weight_bits == 4 && job.blocks == 1 && !job.scales_are_halves && panel.vectors > 1 &&
+           job.run_length % kDepth == 0;
+  }
+
+  template <int Rows, int Width>
+  TWITE_INLINE static void step(Sums (&sums)[Rows][Width], const Element* const (&rows)[Rows],
+                                ptrdiff_t k, const Weight* packed) {
+    constexpr int kVector = kLanes * HybridArithmetic::kDepth;
+    TWITE_UNROLL for (int field = 0; field < 2; ++field) {
+      int8_t weights[Width * kVector];
+      packed = unforeseen(packed);
+      TWITE_UNROLL for (int n = 0; n < Width; ++n)
+          FieldProducts::widen(weights + n * kVector, packed + n * kVector, 4 * field, 4);
+      HybridArithmetic::step(sums, rows, k + field * HybridArithmetic::kDepth, weights);
+    }
+  }
+
+  template <int Width>
+  TWITE_INLINE static Sums start_whole(const MatrixJob& job, const TilePlace<Width>& place, int m,
+                                       int n) {
+    return load(job.weight_sums + place.channel[n]) * (-16 * coding_of(job, place, m).zero);
+  }
+
+  template <int Width>
+  TWITE_INLINE static Floats result_of(Sums centred, const MatrixJob& job,
+                                       const TilePlace<Width>& place, int m, int n) {
+    const int64_t at = place.channel[n];
+    const Floats scales = load(static_cast<const float*>(job.block_scales) + at) * 0x1p-4F;
+    return multiply_add(to_floats(centred) * scales, splat(coding_of(job, place, m).step),
+                        load(static_cast<const float*>(job.bias) + at));
+  }
+};
+
 template <class Arithmetic>
 TWITE_INLINE void multiply_hybrid_panel(const MatrixJob& job, const Panel& panel) {
+  if constexpr (kIsOnX86 && kTraits.dot_depth == 4) {
+    constexpr int kWidth = kTraits.panel_vectors;
+    constexpr int kRows = tile_rows<Arithmetic, kWidth>();
+    if (job.row_count >= kRows && NibblePairs::suit(job, panel)) {
+      const int done = job.row_count / kRows * kRows;
+      multiply_tiles_of<kRows, kWidth, NibblePairs, OwnColumns<NibblePairs>>(job, panel, done);
+      if (done < job.row_count)
+        multiply_compact_panel<true>(Arithmetic(), job.without_rows(done), panel);
+      return;
+    }
+  }
   if constexpr (Arithmetic::kFewestRows == 1 && kTraits.dot_depth == 4) {
     if (job.row_count == 1 && job.weight_bits == 4 && job.blocks > 1 && panel.vectors > 1 &&
         job.run_offsets[1] == job.run_length && job.run_length % (2 * Arithmetic::kDepth) == 0)
