@@ -18,11 +18,19 @@ TWITE_INLINE Ints is_nan(Floats x) { return x != x; }  // NOLINT(misc-redundant-
 
 // A NaN on either side is the result. NEON's own instructions see to that.
 TWITE_INLINE Floats maximum(Floats a, Floats b) {
+#if defined(__AVX512F__)
+  return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+#else
   return kIsa >= Isa::kNeon ? max(b, a) : select(is_nan(b), b, max(b, a));
+#endif
 }
 
 TWITE_INLINE Floats minimum(Floats a, Floats b) {
+#if defined(__AVX512F__)
+  return _mm512_mask_min_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+#else
   return kIsa >= Isa::kNeon ? min(b, a) : select(is_nan(b), b, min(b, a));
+#endif
 }
 
 // Kernels run with subnormal numbers flushed to zero, but a root, a logarithm or a quotient of one

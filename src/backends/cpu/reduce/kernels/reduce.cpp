@@ -77,12 +77,13 @@ struct Reducer {
     return fold_in_chains(identity(), input, count, stride, fetch, combine);
   }
 
-  // The same for four neighbouring vectors of columns, which are the chains.
-  TWITE_INLINE static void over_four(Vector (&parts)[4], const T* input, int64_t count,
+  // The same for neighbouring vectors of columns, which are the chains.
+  template <int Width>
+  TWITE_INLINE static void over_each(Vector (&parts)[Width], const T* input, int64_t count,
                                      int64_t stride) {
     TWITE_UNROLL for (Vector& part : parts) part = identity();
     for (; count > 0; --count, input += stride) {
-      TWITE_UNROLL for (int n = 0; n < 4; ++n) parts[n] =
+      TWITE_UNROLL for (int n = 0; n < Width; ++n) parts[n] =
           combine(parts[n], load(input + n * kLanes));
     }
   }
@@ -130,7 +131,7 @@ void reduce_columns(void* output, const void* input, int64_t length, int64_t str
   if constexpr (Reduce::kIsFloat) {
     for (; length <= kBlockRows && first + 4 * kLanes <= width; first += 4 * kLanes) {
       Floats parts[4];
-      Reduce::over_four(parts, static_cast<const T*>(input) + first, length, stride);
+      Reduce::over_each(parts, static_cast<const T*>(input) + first, length, stride);
       TWITE_UNROLL for (int i = 0; i < 4; ++i) store(
           static_cast<float*>(output) + first + i * kLanes, Reduce::finish(parts[i], outcome));
     }
@@ -146,11 +147,15 @@ void reduce_columns(void* output, const void* input, int64_t length, int64_t str
       int64_t n = 0;
       // Floats soon outgrow L2, and then must be read in their order.
       if constexpr (Reduce::kIsFloat) {
-        for (; n + 4 <= vectors; n += 4) {
-          Floats parts[4];
-          Reduce::over_four(parts, block + n * kLanes, rows, stride);
-          TWITE_UNROLL for (int i = 0; i < 4; ++i) totals[n + i].take(parts[i]);
-        }
+        const auto take_all = [&]<int Width>() TWITE_INLINE_LAMBDA {
+          for (; n + Width <= vectors; n += Width) {
+            Floats parts[Width];
+            Reduce::over_each(parts, block + n * kLanes, rows, stride);
+            TWITE_UNROLL for (int i = 0; i < Width; ++i) totals[n + i].take(parts[i]);
+          }
+        };
+        take_all.template operator()<4>();
+        if constexpr (kLanes == 16) take_all.template operator()<2>();
       }
       for (; n * kLanes < columns; ++n) {
         // Lanes past the last column are never stored, so they may read on into later rows.
