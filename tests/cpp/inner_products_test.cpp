@@ -9,6 +9,7 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "base/half.h"
+#include "ops/neural/batch_matmul.h"
 #include "ops/neural/fully_connected.h"
 #include "support/random_nodes.h"
 #include "support/rounds.h"
@@ -139,6 +140,14 @@ TEST_F(InnerProducts, TakeWeightsOfInt8) {
                                     {1, 1, rows, terms}, {channels, 1, 1, terms}));
     EXPECT_TRUE(agree(builder, run_with(true, builder), run(builder, {{reference_backend()}}), 0));
   }
+}
+
+TEST_F(InnerProducts, TakeABatchByOneConstantMatrix) {
+  GraphBuilder builder;
+  const TensorId rows = builder.input({}, {2, 7, 130});
+  const TensorId matrix = builder.constant({.least = -0.1F, .most = 0.1F}, {130, 150});
+  builder.output(builder.node_with(kBatchMatmul, {rows, matrix}, {}, BatchMatMulAttributes{}));
+  EXPECT_TRUE(agree(builder, run_with(true, builder), run(builder, {{reference_backend()}}), 0));
 }
 
 TEST_F(InnerProducts, AreAboutAsExactAsPlainSums) {

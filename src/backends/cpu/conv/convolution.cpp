@@ -236,7 +236,7 @@ constexpr auto kConvolutionTable = [] {
   *next = kHybrid.on(OpCode::kBatchMatmul);
   next++->accepts = accepts_constant_product<accepts_hybrid>;
   *next = kFloats.on(OpCode::kBatchMatmul);
-  next->accepts = accepts_constant_product<accepts_matrix>;
+  next->accepts = accepts_float_product;
   return rows;
 }();
 
@@ -249,6 +249,10 @@ double compact_float_cost(const Problem& problem) {
 Status accepts_matrix(const Graph& graph, const Node& node) {
   TWITE_TRY(accepts_layer(graph, node));
   return accepts_filter(graph, node);
+}
+
+Status accepts_float_product(const Graph& graph, const Node& node) {
+  return accepts_constant_product<accepts_matrix>(graph, node);
 }
 
 Status accepts_hybrid(const Graph& graph, const Node& node) {

@@ -75,9 +75,15 @@ constexpr KernelVariant kInnerProducts = {
     .needs = {CpuFeature::kSpareAdders},
     .fuses_first = true};
 
+constexpr KernelVariant on_constant_product(KernelVariant row) {
+  row.accepts = accepts_float_product;
+  return row.on(OpCode::kBatchMatmul);
+}
+
 constexpr KernelVariant kInnerProductTable[] = {
     kInnerProducts<true>.on(OpCode::kConv2D), kInnerProducts<true>.on(OpCode::kFullyConnected),
-    kInnerProducts<false>.on(OpCode::kConv2D), kInnerProducts<false>.on(OpCode::kFullyConnected)};
+    kInnerProducts<false>.on(OpCode::kConv2D), kInnerProducts<false>.on(OpCode::kFullyConnected),
+    on_constant_product(kInnerProducts<false>)};
 
 }  // namespace
 

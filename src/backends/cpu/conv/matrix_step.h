@@ -38,6 +38,7 @@ bool input_comes_from(const Graph& graph, const Node& node, std::initializer_lis
 double compact_float_cost(const Problem& problem);
 
 Status accepts_matrix(const Graph& graph, const Node& node);
+Status accepts_float_product(const Graph& graph, const Node& node);  // For a BATCH_MATMUL.
 Status accepts_hybrid(const Graph& graph, const Node& node);
 
 StepResult build_matrix_step(Builder& builder, const Node& node, const MatrixShape& shape,
