@@ -262,7 +262,7 @@ void Windows::multiply_stripe(MatrixJob& job, const Stripe& stripe,
                               const ptrdiff_t* run_offsets) const {
   int32_t row_bias[kRowBlock];
   for (int64_t panel = stripe.first; panel < stripe.end; panel += job.panel_count) {
-    const int64_t group = panel / layout_.panels_in_group;
+    const int64_t group = panel < layout_.panels_in_group ? 0 : panel / layout_.panels_in_group;
     job.run_offsets = run_offsets + group * layout_.run_count;
     job.panels = &layout_.panels[panel];
     job.panel_count =

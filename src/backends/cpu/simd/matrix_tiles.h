@@ -166,12 +166,12 @@ TWITE_INLINE void multiply_rows(const Arithmetic& arithmetic, const MatrixJob& j
   constexpr bool kBorrows = kInThirds && std::is_same_v<typename Arithmetic::Sums, Floats>;
   const bool borrows = kBorrows && whole > 0 && left > 0 && left <= kFew;
   if (borrows) whole -= kRows;
-  if constexpr (has_whole_tiles<Arithmetic>() && !Partial) {
+  if constexpr (has_whole_tiles<Arithmetic>() && (!Partial || kIsa == Isa::kAvx512)) {
     if (whole > 0 && has_paired_steps<Arithmetic, kRows, Width>() &&
         pairs_steps(job.run_count, job.run_length)) {
       multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, job.rows, 0, whole);
     } else if (whole > 0) {
-      multiply_whole_tiles<kRows, Width, Arithmetic>(job, panel, whole);
+      multiply_whole_tiles<kRows, Width, Partial, Arithmetic>(job, panel, whole);
     }
   } else if (whole > 0) {
     multiply_tiles<kRows, Width, Partial>(arithmetic, job, panel, job.rows, 0, whole);

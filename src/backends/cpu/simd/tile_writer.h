@@ -8,7 +8,8 @@
 
 namespace twite::internal::cpu::TWITE_ISA {
 
-template <int Rows, int Width>
+// A `Partial` panel is narrower than a vector.
+template <int Rows, int Width, bool Partial = false>
 class TileWriter {
  public:
   TWITE_INLINE TileWriter(const Epilogue& epilogue, const Panel& panel, int64_t pixel)
@@ -64,7 +65,13 @@ class TileWriter {
   static constexpr float kSixth = 1.0F / 6;
 
   // From the panel's first channel.
-  TWITE_INLINE ptrdiff_t column(int n) const { return n == Width - 1 ? last_ : n * kLanes; }
+  TWITE_INLINE ptrdiff_t column(int n) const {
+    return n == Width - 1 && !Partial ? last_ : n * kLanes;
+  }
+
+  TWITE_INLINE int lanes_in_vector() const {
+    return Partial ? static_cast<int>(last_) + kLanes : kLanes;
+  }
 
   TWITE_INLINE void fetch_rows(const float* row, ptrdiff_t step) const {
     row += last_;
@@ -73,7 +80,7 @@ class TileWriter {
   }
 
   TWITE_INLINE void add_residual(Floats (&tile)[Rows][Width]) {
-    if (residual_lanes_ >= last_ + kLanes) [[likely]] {
+    if (!Partial && residual_lanes_ >= last_ + kLanes) [[likely]] {
       TWITE_UNROLL for (int m = 0; m < Rows;
                         ++m, residual_ = unforeseen(residual_ + residual_step_)) {
         TWITE_UNROLL for (int n = 0; n < Width; ++n) tile[m][n] += load(residual_ + column(n));
@@ -81,7 +88,8 @@ class TileWriter {
       return;
     }
     TWITE_UNROLL for (int n = 0; n < Width; ++n) {
-      const auto lanes = static_cast<int>(lesser<ptrdiff_t>(residual_lanes_ - column(n), kLanes));
+      const auto lanes =
+          static_cast<int>(lesser<ptrdiff_t>(residual_lanes_ - column(n), lanes_in_vector()));
       if (lanes <= 0) break;
       const float* row = residual_ + column(n);
       TWITE_UNROLL for (int m = 0; m < Rows; ++m, row = unforeseen(row + residual_step_))
@@ -96,7 +104,8 @@ class TileWriter {
   TWITE_INLINE void store_each(const Floats (&tile)[Rows][Width], const Function& curve) {
     TWITE_UNROLL for (int m = 0; m < Rows; ++m, output_ = unforeseen(output_ + step_)) {
       TWITE_UNROLL for (int n = 0; n < Width; ++n) {
-        store(output_ + column(n), curve(tile[m][n], n));
+        if constexpr (Partial) store_first(output_, curve(tile[m][n], n), lanes_in_vector());
+        if constexpr (!Partial) store(output_ + column(n), curve(tile[m][n], n));
         __asm__ volatile("");
       }
     }

@@ -24,7 +24,7 @@ struct OwnColumns : Arithmetic {
 template <class Arithmetic, class Columns, int Rows, int Width, class Element, class Weight>
 TWITE_INLINE void multiply_whole_tile(const MatrixJob& job, const Element* const (&rows)[Rows],
                                       const Weight*& packed, const TilePlace<Width>& place,
-                                      TileWriter<Rows, Width>& writer, const auto& fetch) {
+                                      auto& writer, const auto& fetch) {
   typename Arithmetic::Sums sums[Rows][Width];
   for_tile<Rows, Width>(
       TWITE_TILE_STAGE { sums[m][n] = Arithmetic::start_whole(job, place, m, n); });
@@ -49,7 +49,7 @@ TWITE_INLINE void multiply_whole_tile(const MatrixJob& job, const Element* const
   writer.write(tile);
 }
 
-template <int Rows, int Width, class Arithmetic, class Columns>
+template <int Rows, int Width, class Arithmetic, class Columns, bool Partial = false>
 [[gnu::noinline]] void multiply_tiles_of(const MatrixJob& given, const Panel& panel, int count) {
   const MatrixJob job = given;  // Stores cannot change a copy.
   using Element = typename Arithmetic::Element;
@@ -62,8 +62,8 @@ template <int Rows, int Width, class Arithmetic, class Columns>
                     next_panel_offset(job, panel,
                                       sizeof(Weight) * Width * kLanes * job.run_count *
                                           job.run_length / weights_in_element<Arithmetic>());
-  TileWriter<Rows, Width> writer(*job.epilogue, panel, job.first_pixel);
-  TilePlace<Width> place = place_of<Width>(panel, /*overlaps=*/true);
+  TileWriter<Rows, Width, Partial> writer(*job.epilogue, panel, job.first_pixel);
+  TilePlace<Width> place = place_of<Width>(panel, /*overlaps=*/!Partial);
   place.pixel = job.first_pixel;
   place.rows = Rows;
   const void* const* addresses = job.rows;
@@ -82,7 +82,7 @@ template <int Rows, int Width, class Arithmetic, class Columns>
 }
 
 // For the block's first `count` rows.
-template <int Rows, int Width, class Arithmetic>
+template <int Rows, int Width, bool Partial, class Arithmetic>
 TWITE_INLINE void multiply_whole_tiles(const MatrixJob& job, const Panel& panel, int count) {
 #if defined(__AVX512F__)
   // Weights that are widened as they are read fill no half of a vector.
@@ -93,7 +93,7 @@ TWITE_INLINE void multiply_whole_tiles(const MatrixJob& job, const Panel& panel,
     }
   }
 #endif
-  multiply_tiles_of<Rows, Width, Arithmetic, OwnColumns<Arithmetic>>(job, panel, count);
+  multiply_tiles_of<Rows, Width, Arithmetic, OwnColumns<Arithmetic>, Partial>(job, panel, count);
 }
 
 }  // namespace twite::internal::cpu::TWITE_ISA
