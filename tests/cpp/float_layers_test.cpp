@@ -9,6 +9,7 @@
 #include "ops/neural/fully_connected.h"
 #include "support/random_nodes.h"
 #include "support/rounds.h"
+#include "support/stored_weights.h"
 #include "support/variants.h"
 
 namespace twite::testing {
@@ -130,6 +131,23 @@ TEST(PaddedLayers, StageOnlyTheirSides) {
     builder.output(builder.node_with(
         kConv2D, {builder.input({}, image), builder.constant(kSmall, filter)}, {}, window));
     expect_match(builder);
+  }
+}
+
+// The first row falls in a whole tile, and the last is left over.
+TEST(HybridLayers, GiveARowTheSameBitsInAnyTileOfInt4) {
+  constexpr int kDepth = 40;
+  constexpr int kChannels = 130;
+  for (int seed = 0; seed < 6; ++seed) {
+    GraphBuilder builder(seed);
+    builder.output(add_stored_layer(builder, kFullyConnected, {kFloat32, kInt4, true},
+                                    {1, 1, 13, kDepth}, {kChannels, 1, 1, kDepth}));
+    Bytes& rows = builder.feeds[0];
+    std::copy_n(rows.begin(), kDepth * sizeof(float), rows.end() - kDepth * sizeof(float));
+    expect_match(builder);
+    const Bytes results = run(builder, {{cpu_backend()}})->front();
+    EXPECT_TRUE(
+        std::equal(results.end() - kChannels * sizeof(float), results.end(), results.begin()));
   }
 }
 

@@ -4,8 +4,7 @@
 //   a1 w1 + a2 w2  =  (a1 + w2) (a2 + w1)  -  a1 a2  -  w1 w2
 //
 // The last two terms are summed once for each row and once for each channel. A step takes a pair
-// and one plain term, which keeps both kinds
-// of unit busy: three products for two multiplications.
+// and one plain term, which keeps both kinds of unit busy: three products for two multiplications.
 //
 // Rows and channels are scaled by powers of two to a mean size near 1, so that neither drowns the
 // other. Only those that pass the bounds below are paired, and the rest get plain sums. The sizes
