@@ -40,8 +40,8 @@ Result<std::vector<Bytes>> run_with(bool has_adders, const GraphBuilder& builder
 using Elements = std::function<float(int i, int k)>;
 
 std::vector<float> matrix_of(int rows, int terms, const Elements& elements) {
-  std::vector<float> matrix;
-  for (int i = 0; i < rows * terms; ++i) matrix.push_back(elements(i / terms, i % terms));
+  std::vector<float> matrix(static_cast<size_t>(rows) * terms);
+  for (int i = 0; i < rows * terms; ++i) matrix[i] = elements(i / terms, i % terms);
   return matrix;
 }
 
