@@ -34,7 +34,7 @@ class ReportIndex {
 
   // The nodes of an inlined composite can be alike, and are then given in turn.
   std::optional<Entry> take(int index, const Graph& graph, const Node& node) {
-    const std::string name = node.outputs.empty() ? "" : graph.output_of(node).name;
+    const std::string name(node.outputs.empty() ? "" : graph.output_of(node).name);
     std::deque<Entry>& alike = entries_[{index, node.origin, operator_name(node), name}];
     if (alike.empty()) return {};
     const Entry first = alike.front();
@@ -72,7 +72,7 @@ class DiagramBuilder {
   }
 
   Box port(Box::Kind kind, TensorId id) const {
-    Box box = {kind, graph_.tensors[id].name};
+    Box box = {kind, std::string(graph_.tensors[id].name)};
     describe_result(box, id);
     return box;
   }

@@ -91,7 +91,7 @@ class Describer {
                                 .shape = {tensor.shape.begin(), tensor.shape.end()},
                                 .is_constant = tensor.constant.has_value(),
                                 .is_variable = tensor.is_variable,
-                                .name = tensor.name};
+                                .name = std::string(tensor.name)};
     if (tensor.constant) {
       const Constant& constant = *tensor.constant;
       const bool stays_packed = bits_of(constant.stored_type) < 8 && constant.sparsity == nullptr &&

@@ -36,25 +36,26 @@ void ask_for_huge_pages(std::byte* /*data*/, size_t /*bytes*/) {}
 #if defined(__linux__) && !defined(TWITE_HAS_ASAN)
 constexpr size_t kLeastMappedBytes = 64 << 10;
 
-std::byte* map_zeros(size_t bytes) {
-  if (bytes < kLeastMappedBytes || !has_headroom(bytes)) return nullptr;
+void* map_zeros(size_t bytes) {
   void* const pages =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return pages != MAP_FAILED ? static_cast<std::byte*>(pages) : nullptr;
+  return pages != MAP_FAILED ? pages : nullptr;
 }
 
-void unmap(std::byte* data, size_t bytes) { munmap(data, bytes); }
+void unmap(void* block, size_t bytes) { munmap(block, bytes); }
 #else
-std::byte* map_zeros(size_t /*bytes*/) { return nullptr; }
-void unmap(std::byte* /*data*/, size_t /*bytes*/) {}
+constexpr size_t kLeastMappedBytes = SIZE_MAX;
+
+void* map_zeros(size_t /*bytes*/) { return nullptr; }
+void unmap(void* /*block*/, size_t /*bytes*/) {}
 #endif
 
 }  // namespace
 
-Buffer::~Buffer() { release(capacity()); }
+Buffer::~Buffer() { release(); }
 
-void Buffer::release(size_t bytes) {
-  if (block_ == nullptr && data_ != nullptr) unmap(data_, bytes);
+void Buffer::release() {
+  if (mapped_bytes_ != 0) return unmap(block_, mapped_bytes_);
   std::free(block_);
 }
 
@@ -66,25 +67,23 @@ Status Buffer::renew(size_t bytes, Pages pages) {
   const size_t old_bytes = capacity();
   TWITE_TRY(charge_.set(bytes));
   const bool is_huge = kHugePage != 0 && bytes >= kHugePage / 2;
-  if (std::byte* const mapped = pages == Pages::kOwn ? map_zeros(bytes) : nullptr) {
-    release(old_bytes);
-    block_ = nullptr;
-    data_ = mapped;
-    if (is_huge) ask_for_huge_pages(data_, bytes);
-    return {};
-  }
+  // The heap might clear a large block that it has used before, and so give it small pages.
+  const bool is_mapped = bytes >= kLeastMappedBytes && (is_huge || pages == Pages::kOwn);
   const size_t alignment = is_huge ? kHugePage : kAlignment;
   const size_t slack = is_huge ? kHugePage * 3 / 2 : kAlignment;
-  // calloc, unlike an aligned allocator and memset, leaves fresh pages untouched.
   const bool may_fit =
       bytes <= PTRDIFF_MAX - slack && (bytes < kLeastCheckedBytes || has_headroom(bytes + slack));
-  void* block = may_fit ? std::calloc(bytes + slack, 1) : nullptr;
+  // calloc, unlike an aligned allocator and memset, leaves fresh pages untouched.
+  void* const block = !may_fit    ? nullptr
+                      : is_mapped ? map_zeros(bytes + slack)
+                                  : std::calloc(bytes + slack, 1);
   if (block == nullptr) {
     charge_.restore(old_bytes);
     return {ErrorCode::kOutOfMemory, concat({"out of memory: cannot get ", bytes, " bytes"})};
   }
-  release(old_bytes);
+  release();
   block_ = block;
+  mapped_bytes_ = is_mapped ? bytes + slack : 0;
   data_ = static_cast<std::byte*>(block) + (-reinterpret_cast<uintptr_t>(block) % alignment);
   // For those that the buffer fills at least half of.
   if (is_huge) ask_for_huge_pages(data_, (bytes + alignment / 2) / alignment * alignment);

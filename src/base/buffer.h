@@ -15,8 +15,8 @@ class Buffer {
  public:
   static constexpr size_t kAlignment = 64;
 
-  // When a small buffer gets its pages. A large one waits until they are touched, unless the heap
-  // has it zeroed. kOwn is mapped apart from the heap, for memory that may never be used.
+  // When a small buffer gets its pages. A large one waits until they are touched.
+  // kOwn is mapped apart from the heap, for memory that may never be used.
   enum class Pages : uint8_t { kNow, kWhenTouched, kOwn };
 
   Buffer() = default;
@@ -45,13 +45,15 @@ class Buffer {
  private:
   void swap(Buffer& other) noexcept {
     std::swap(block_, other.block_);
+    std::swap(mapped_bytes_, other.mapped_bytes_);
     std::swap(data_, other.data_);
     charge_.swap(other.charge_);
   }
 
-  void release(size_t bytes);
+  void release();
 
-  void* block_ = nullptr;  // Null if `data_` is mapped.
+  void* block_ = nullptr;
+  size_t mapped_bytes_ = 0;  // Unless the block is from the heap.
   std::byte* data_ = nullptr;
   Charge charge_;
 };

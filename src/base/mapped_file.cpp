@@ -13,7 +13,6 @@
 #endif
 
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <tuple>
 
@@ -117,11 +116,12 @@ void release_aligned(void* start, size_t length) {
 
 Result<MappedBytes> read_part(int descriptor, const FileStamp& stamp, uint64_t offset,
                               size_t size) {
-  auto* const block = static_cast<std::byte*>(std::malloc(size + Buffer::kAlignment));
-  if (block == nullptr) return Status(ErrorCode::kOutOfMemory, "out of memory");
-  std::byte* const data = block + -reinterpret_cast<uintptr_t>(block) % Buffer::kAlignment;
-  MappedBytes part = {{data, size}, {block, [](void* at) { std::free(at); }}};
-  fetch_pages(data, size);
+  // A model's file is not in any memory limit.
+  const MemoryBudget::Scope no_budget(nullptr);
+  const auto buffer = std::make_shared<Buffer>();
+  TWITE_TRY(buffer->reserve(size));
+  std::byte* const data = buffer->data();
+  MappedBytes part = {{data, size}, buffer};
   for (size_t done = 0; done < size;) {
     const int64_t count = read_at(descriptor, data + done, size - done, offset + done);
     if (count == 0) return changed_file_error();

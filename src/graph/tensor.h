@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "base/shared_array.h"
@@ -77,7 +76,7 @@ struct Constant {
 
 // What is known of a tensor before any input is.
 struct TensorDecl {
-  std::string name;
+  SharedText name;
   DataType type = DataType::kFloat32;
   Shape shape;  // Exact for constants and variables, the first shape of an input, else a hint.
   Shape shape_signature;

@@ -13,6 +13,8 @@ namespace twite::internal {
 // keeps one copy of each table, and one run of zeros for all zero points.
 class BlockScales {
  public:
+  explicit BlockScales(ArrayPool& pool) : pool_(pool) {}
+
   // `quantization` has just been read from the constant `table`.
   void share(const TensorDecl& table, Quantization& quantization) {
     SharedArray<float>& known = scales_[table.constant->bytes.data()];
@@ -21,14 +23,13 @@ class BlockScales {
     release_pages(table.constant->bytes);
 
     SharedArray<int32_t>& zero_points = quantization.zero_points;
-    if (std::count(zero_points.begin(), zero_points.end(), 0) != std::ssize(zero_points)) return;
-    if (zeros_.size() < zero_points.size()) zeros_ = zero_points;
-    zero_points = zeros_.first(zero_points.size());
+    if (std::count(zero_points.begin(), zero_points.end(), 0) == std::ssize(zero_points))
+      zero_points = pool_.zeros(zero_points.size());
   }
 
  private:
   std::unordered_map<const std::byte*, SharedArray<float>> scales_;
-  SharedArray<int32_t> zeros_;
+  ArrayPool& pool_;
 };
 
 }  // namespace twite::internal

@@ -195,14 +195,16 @@ class Importer {
   Status read_graph(const Table& subgraph, const Buffers& buffers, Graph& graph) {
     TWITE_TRY(subgraph.refuse_unknown_fields(schema::subgraph::kKnown, "SubGraph"));
     graph.name = subgraph.text(schema::subgraph::kName);
-    TWITE_ASSIGN(graph.tensors, read_tensors(file_, subgraph, buffers, block_scales_));
+    TWITE_ASSIGN(graph.tensors, read_tensors(file_, subgraph, buffers, pool_, block_scales_));
     graph.file_tensor_count = graph.tensors.size();
     graph.inputs = subgraph.list<TensorId>(schema::subgraph::kInputs);
     graph.outputs = subgraph.list<TensorId>(schema::subgraph::kOutputs);
     TWITE_TRY(check_indices(graph.inputs, graph));
     TWITE_TRY(check_indices(graph.outputs, graph));
+    const std::vector<Table> ops = subgraph.tables(schema::subgraph::kOperators);
+    graph.nodes.reserve(2 * ops.size());
     int origin = 0;
-    for (const Table& op : subgraph.tables(schema::subgraph::kOperators)) {
+    for (const Table& op : ops) {
       if (const Status status = read_node(op, origin, graph); !status.ok()) {
         return in_context(status, {"node ", origin});
       }
@@ -270,7 +272,8 @@ class Importer {
   Program& program_;
   const ExternalSources& sources_;
   FlatFile file_;
-  BlockScales block_scales_;
+  ArrayPool pool_;
+  BlockScales block_scales_{pool_};
   std::vector<std::span<const std::byte>> buffers_;
   std::vector<Node> prototypes_;
 };

@@ -116,9 +116,13 @@ std::span<const std::byte> Table::vector(int slot, size_t element_bytes) const {
           flatbuffers::ReadScalar<flatbuffers::uoffset_t>(length) * element_bytes};
 }
 
+std::span<const std::byte> Table::elements(int slot, size_t element_bytes) const {
+  const std::span<const std::byte> stored = vector(slot, element_bytes);
+  return stored.empty() || file_->may_copy(stored.size()) ? stored : stored.first(0);
+}
+
 std::string Table::text(int slot) const {
-  const std::span<const std::byte> stored = bytes(slot);
-  if (stored.empty() || !file_->may_copy(stored.size())) return {};
+  const std::span<const std::byte> stored = elements(slot, 1);
   return {reinterpret_cast<const char*>(stored.data()), stored.size()};
 }
 

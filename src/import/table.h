@@ -68,13 +68,16 @@ class Table {
     return fallback;
   }
 
+  // Of a list that the caller will copy. They may not be aligned.
+  std::span<const std::byte> elements(int slot, size_t element_bytes) const;
+
   template <class T>
   std::vector<T> list(int slot) const {
-    const std::span<const std::byte> stored = vector(slot, sizeof(T));
-    if (stored.empty() || !file_->may_copy(stored.size())) return {};
-    std::vector<T> elements(stored.size() / sizeof(T));
-    std::memcpy(elements.data(), stored.data(), stored.size());
-    return elements;
+    const std::span<const std::byte> stored = elements(slot, sizeof(T));
+    if (stored.empty()) return {};
+    std::vector<T> list(stored.size() / sizeof(T));
+    std::memcpy(list.data(), stored.data(), stored.size());
+    return list;
   }
 
   std::span<const std::byte> bytes(int slot) const { return vector(slot, 1); }

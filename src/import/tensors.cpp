@@ -1,6 +1,7 @@
 #include "import/tensors.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/errors.h"
 #include "graph/blocks.h"
@@ -14,25 +15,44 @@
 namespace twite::internal {
 namespace {
 
-Result<Quantization> read_quantization(const Table& table, const Shape& shape) {
+Shape read_shape(const Table& table, int slot) {
+  const std::span<const std::byte> stored = table.elements(slot, sizeof(int32_t));
+  return Shape(std::span(reinterpret_cast<const int32_t*>(stored.data()),
+                         stored.size() / sizeof(int32_t)));
+}
+
+// None or one stands for one with each scale. Most are all 0, and those share their memory.
+Result<SharedArray<int32_t>> read_zero_points(const Table& table, size_t scales, ArrayPool& pool) {
+  const std::span<const std::byte> stored =
+      table.elements(schema::quantization::kZeroPoints, sizeof(int64_t));
+  const size_t given = stored.size() / sizeof(int64_t);
+  const size_t count = given <= 1 ? scales : given;
+  const std::span<const std::byte> zeros = std::as_bytes(std::span(pool.zeros(2 * given)));
+  if (given == 0 || std::memcmp(stored.data(), zeros.data(), zeros.size()) == 0)
+    return pool.zeros(count);
+  const std::shared_ptr<void> narrowed = pool.cut(count * sizeof(int32_t));
+  for (size_t i = 0; i < count; ++i) {
+    int64_t zero_point = 0;
+    std::memcpy(&zero_point, &stored[i % given * sizeof zero_point], sizeof zero_point);
+    TWITE_REQUIRE(zero_point == static_cast<int32_t>(zero_point), "it has a zero point of ",
+                  zero_point);
+    static_cast<int32_t*>(narrowed.get())[i] = static_cast<int32_t>(zero_point);
+  }
+  return SharedArray<int32_t>(narrowed, count);
+}
+
+Result<Quantization> read_quantization(const Table& table, const Shape& shape, ArrayPool& pool) {
   TWITE_TRY(table.refuse_unknown_fields(schema::quantization::kKnown, "QuantizationParameters"));
   Quantization result;
   // Details take the place of everything else.
   if (table.scalar<uint8_t>(schema::quantization::kDetailsTag) != schema::quantization::kNone) {
     return result;
   }
-  result.scales = table.list<float>(schema::quantization::kScales);
-  if (result.scales.empty()) return result;
-  const std::vector<int64_t> stored = table.list<int64_t>(schema::quantization::kZeroPoints);
-  std::vector<int32_t> zero_points;
-  zero_points.reserve(stored.size());
-  for (const int64_t zero_point : stored) {
-    zero_points.push_back(static_cast<int32_t>(zero_point));
-    TWITE_REQUIRE(zero_points.back() == zero_point, "it has a zero point of ", zero_point);
-  }
-  if (zero_points.size() <= 1)
-    zero_points.assign(result.scales.size(), zero_points.empty() ? 0 : int32_t{zero_points[0]});
-  result.zero_points = std::move(zero_points);
+  const std::span<const std::byte> scales =
+      table.elements(schema::quantization::kScales, sizeof(float));
+  if (scales.empty()) return result;
+  result.scales = {pool.cut(scales.size(), scales), scales.size() / sizeof(float)};
+  TWITE_ASSIGN(result.zero_points, read_zero_points(table, result.scales.size(), pool));
   // Early converters gave a bias the axis of its filter. A vector has only one that can be meant.
   if (shape.rank() > 1) result.axis = table.scalar<int32_t>(schema::quantization::kAxis);
   return result;
@@ -68,18 +88,19 @@ Status read_data(FlatFile& file, const Table& table, const Buffers& buffers, Ten
   return {};
 }
 
-Status read_tensor(FlatFile& file, const Table& table, const Buffers& buffers, TensorDecl& tensor) {
-  tensor.name = table.text(schema::tensor::kName);
+Status read_tensor(FlatFile& file, const Table& table, const Buffers& buffers, ArrayPool& pool, TensorDecl& tensor) {
+  const std::span<const std::byte> name = table.elements(schema::tensor::kName, 1);
+  tensor.name = SharedText({pool.cut(name.size() + 1, name), name.size()});
   TWITE_TRY(table.refuse_unknown_fields(schema::tensor::kKnown, "Tensor"));
   const auto type = table.scalar<uint8_t>(schema::tensor::kType);
   TWITE_REFUSE_UNLESS(type < kDataTypeCount, "it has the unknown type ", type);
   tensor.type = static_cast<DataType>(type);
-  tensor.shape = Shape(table.list<int32_t>(schema::tensor::kShape));
-  tensor.shape_signature = Shape(table.list<int32_t>(schema::tensor::kShapeSignature));
+  tensor.shape = read_shape(table, schema::tensor::kShape);
+  tensor.shape_signature = read_shape(table, schema::tensor::kShapeSignature);
   if (tensor.shape_signature.rank() == 0) tensor.shape_signature = tensor.shape;
   tensor.is_variable = table.scalar<uint8_t>(schema::tensor::kIsVariable) != 0;
   TWITE_ASSIGN(tensor.quantization,
-               read_quantization(table.table(schema::tensor::kQuantization), tensor.shape));
+               read_quantization(table.table(schema::tensor::kQuantization), tensor.shape, pool));
   TWITE_TRY(read_data(file, table, buffers, tensor));
   return check_tensor(tensor);
 }
@@ -132,16 +153,19 @@ Status read_details(FlatFile& file, const Table& table, std::span<const TensorDe
 }  // namespace
 
 Result<std::vector<TensorDecl>> read_tensors(FlatFile& file, const Table& subgraph,
-                                             const Buffers& buffers, BlockScales& known) {
+                                             const Buffers& buffers, ArrayPool& pool, BlockScales& known) {
   const std::vector<Table> tables = subgraph.tables(schema::subgraph::kTensors);
   if (!file.may_copy(tables.size() * sizeof(TensorDecl))) return file.status();
-  std::vector<TensorDecl> tensors(tables.size());
+  std::vector<TensorDecl> tensors;
+  // Each node may add one, before its fused activation.
+  tensors.reserve(tables.size() + subgraph.table_count(schema::subgraph::kOperators));
+  tensors.resize(tables.size());
   const auto about = [&](size_t id, const Status& status) {
     return status.ok() ? status
                        : in_context(status, {"tensor ", id, " ('", tensors[id].name, "')"});
   };
   for (size_t id = 0; id < tables.size(); ++id) {
-    TWITE_TRY(about(id, read_tensor(file, tables[id], buffers, tensors[id])));
+    TWITE_TRY(about(id, read_tensor(file, tables[id], buffers, pool, tensors[id])));
   }
   for (size_t id = 0; id < tables.size(); ++id) {
     const Table quantization = tables[id].table(schema::tensor::kQuantization);

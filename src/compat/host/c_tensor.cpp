@@ -30,7 +30,7 @@ Status expect_memory(const void* block) {
 
 Status describe(TfLiteTensor& tensor, const TensorInfo& info) {
   tensor.type = to_c_type(info.type);
-  tensor.name = info.name.data();  // The engine's names are std::strings, so they end in a zero.
+  tensor.name = info.name.data();  // The engine's names end in a zero.
   tensor.buffer_handle = kTfLiteNullBufferHandle;
   tensor.is_variable = info.is_variable;
   tensor.allocation_type = info.is_constant   ? kTfLiteMmapRo

@@ -191,7 +191,7 @@ Code LiteRtGetSignatureOutputTensor(const Entry* signature, const char* name, co
   return find_in(signature, &Entry::outputs, name, port);
 }
 
-// The engine's names are std::strings, so they end in a zero.
+// The engine's names end in a zero.
 Code LiteRtGetTensorName(const Port* port, const char** name) {
   return answer(port, name, [](const Port& one) { return one.info.name.data(); });
 }

@@ -5,7 +5,7 @@
 #include "compat/tflite_c/interpreter.h"
 
 struct TfLiteSignatureRunner {
-  // The names are views of the model's std::strings, so they end in a zero.
+  // The names are views of the model's own, which end in a zero.
   using Entries = std::vector<twite::SignatureInfo::Entry>;
 
   const TfLiteInterpreter& interpreter;

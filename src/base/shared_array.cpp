@@ -1,0 +1,29 @@
+#include "base/shared_array.h"
+
+#include "base/integers.h"
+
+namespace twite::internal {
+
+std::shared_ptr<void> share_bytes(size_t size, std::span<const std::byte> start) {
+  if (size == 0) return nullptr;
+  auto* const bytes = new std::byte[size];
+  std::fill(std::copy(start.begin(), start.end(), bytes), bytes + size, std::byte{});
+  return {bytes, std::default_delete<std::byte[]>()};
+}
+
+std::shared_ptr<void> ArrayPool::cut(size_t size, std::span<const std::byte> start) {
+  constexpr size_t kBlockBytes = 16 << 10;
+  size = round_up(size, sizeof(int32_t));
+  if (size > kBlockBytes / 16) return share_bytes(size, start);
+  if (size > left_) block_ = share_bytes(left_ = kBlockBytes);
+  std::byte* const bytes = static_cast<std::byte*>(block_.get()) + (left_ -= size);
+  std::copy(start.begin(), start.end(), bytes);
+  return {block_, bytes};
+}
+
+SharedArray<int32_t> ArrayPool::zeros(size_t count) {
+  if (count > zeros_.size()) zeros_ = {cut(count * sizeof(int32_t)), count};
+  return zeros_.first(count);
+}
+
+}  // namespace twite::internal
