@@ -6,9 +6,9 @@ namespace twite::internal {
 
 std::shared_ptr<void> share_bytes(size_t size, std::span<const std::byte> start) {
   if (size == 0) return nullptr;
-  auto* const bytes = new std::byte[size];
+  auto* const bytes = static_cast<std::byte*>(::operator new(size));
   std::fill(std::copy(start.begin(), start.end(), bytes), bytes + size, std::byte{});
-  return {bytes, std::default_delete<std::byte[]>()};
+  return {bytes, [](void* block) { ::operator delete(block); }};
 }
 
 std::shared_ptr<void> ArrayPool::cut(size_t size, std::span<const std::byte> start) {

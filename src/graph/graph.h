@@ -72,12 +72,13 @@ struct Graph {
 
   // Once the passes are done. Composites are in order, and one comes before those inside it.
   std::vector<Composite> composites;
-  std::vector<NodeId> writers;  // For each tensor, if there are composites.
+  std::vector<NodeId> writers;  // For each tensor.
 
   // Its constants that have no owner are in a file that Twite mapped, and not in a caller's memory.
   bool is_mapped = false;
 
   TensorId add_tensor(TensorDecl tensor);
+  void note_writers();
   const TensorDecl& input_of(const Node& node, size_t position) const {
     return tensors[node.inputs[position]];
   }

@@ -60,9 +60,8 @@ Value make_value(const TensorDecl& tensor) {
 }
 
 std::vector<Value> make_values(const Graph& graph) {
-  std::vector<Value> values;
-  values.reserve(graph.tensors.size());
-  for (const TensorDecl& tensor : graph.tensors) values.push_back(make_value(tensor));
+  std::vector<Value> values(graph.tensors.size());
+  for (size_t id = 0; id < values.size(); ++id) values[id] = make_value(graph.tensors[id]);
   return values;
 }
 

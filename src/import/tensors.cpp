@@ -17,8 +17,8 @@ namespace {
 
 Shape read_shape(const Table& table, int slot) {
   const std::span<const std::byte> stored = table.elements(slot, sizeof(int32_t));
-  return Shape(std::span(reinterpret_cast<const int32_t*>(stored.data()),
-                         stored.size() / sizeof(int32_t)));
+  return Shape(
+      std::span(reinterpret_cast<const int32_t*>(stored.data()), stored.size() / sizeof(int32_t)));
 }
 
 // None or one stands for one with each scale. Most are all 0, and those share their memory.
@@ -88,7 +88,8 @@ Status read_data(FlatFile& file, const Table& table, const Buffers& buffers, Ten
   return {};
 }
 
-Status read_tensor(FlatFile& file, const Table& table, const Buffers& buffers, ArrayPool& pool, TensorDecl& tensor) {
+Status read_tensor(FlatFile& file, const Table& table, const Buffers& buffers, ArrayPool& pool,
+                   TensorDecl& tensor) {
   const std::span<const std::byte> name = table.elements(schema::tensor::kName, 1);
   tensor.name = SharedText({pool.cut(name.size() + 1, name), name.size()});
   TWITE_TRY(table.refuse_unknown_fields(schema::tensor::kKnown, "Tensor"));
@@ -153,18 +154,19 @@ Status read_details(FlatFile& file, const Table& table, std::span<const TensorDe
 }  // namespace
 
 Result<std::vector<TensorDecl>> read_tensors(FlatFile& file, const Table& subgraph,
-                                             const Buffers& buffers, ArrayPool& pool, BlockScales& known) {
+                                             const Buffers& buffers, ArrayPool& pool,
+                                             BlockScales& known) {
   const std::vector<Table> tables = subgraph.tables(schema::subgraph::kTensors);
   if (!file.may_copy(tables.size() * sizeof(TensorDecl))) return file.status();
   std::vector<TensorDecl> tensors;
   // Each node may add one, before its fused activation.
   tensors.reserve(tables.size() + subgraph.table_count(schema::subgraph::kOperators));
-  tensors.resize(tables.size());
   const auto about = [&](size_t id, const Status& status) {
     return status.ok() ? status
                        : in_context(status, {"tensor ", id, " ('", tensors[id].name, "')"});
   };
   for (size_t id = 0; id < tables.size(); ++id) {
+    tensors.push_back({});
     TWITE_TRY(about(id, read_tensor(file, tables[id], buffers, pool, tensors[id])));
   }
   for (size_t id = 0; id < tables.size(); ++id) {

@@ -20,6 +20,7 @@ struct Buffers {
 
 // Reads and checks the tensors of a subgraph.
 Result<std::vector<TensorDecl>> read_tensors(FlatFile& file, const Table& subgraph,
-                                             const Buffers& buffers, ArrayPool& pool, BlockScales& known);
+                                             const Buffers& buffers, ArrayPool& pool,
+                                             BlockScales& known);
 
 }  // namespace twite::internal

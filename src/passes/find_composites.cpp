@@ -52,13 +52,6 @@ constexpr Pattern kPatterns[] = {
     {OpCode::kMul, recognize<patterns::Activation>},
 };
 
-void note_writers(Graph& graph) {
-  graph.writers.assign(graph.tensors.size(), kNoNode);
-  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
-    for (const TensorId output : graph.nodes[id].outputs) graph.writers[output] = id;
-  }
-}
-
 // Some nodes, as they stand to the rest of the graph.
 struct Body {
   Body(const Graph& graph, std::span<const int> uses, const std::set<NodeId>& nodes)
@@ -97,7 +90,6 @@ class Finder {
   }
 
   void run() {
-    note_writers(graph_);
     for (const Pattern& pattern : selected<kPatterns>()) {
       // From the end, so that the most that fits a pattern is taken.
       for (auto id = static_cast<NodeId>(graph_.nodes.size()); id-- > 0;) {
@@ -173,7 +165,7 @@ class Finder {
     nodes.reserve(order.size());
     for (const NodeId id : order) nodes.push_back(std::move(graph_.nodes[id]));
     graph_.nodes = std::move(nodes);
-    note_writers(graph_);
+    graph_.note_writers();
     for (Composite& composite : graph_.composites) {
       const NodeId end = graph_.writers[composite.node.outputs[0]] + 1;
       composite.first = end - composite.end;

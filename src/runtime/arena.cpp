@@ -36,7 +36,7 @@ class Timeline {
     found.clear();
     const auto take = [&](const std::vector<Block*>& blocks) {
       if (found.size() + blocks.size() > kMostNeighbours) return false;
-      found.insert(found.end(), blocks.begin(), blocks.end());
+      for (Block* const neighbour : blocks) found.push_back(neighbour);
       return true;
     };
     for (size_t node = steps_ + block.first_step; node > 0; node /= 2) {

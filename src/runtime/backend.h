@@ -124,6 +124,7 @@ struct Partition {
 
   // From count_uses(). A tensor may be fused away only if the step holds all of its uses.
   std::span<const int> uses;
+  std::span<const NodeId> last_readers;  // As a Schedule has them.
 
   Evaluator evaluator;
   WeightSet& weights;

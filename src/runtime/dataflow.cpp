@@ -21,29 +21,33 @@ constexpr OpCode kElementwise[] = {
 
 }  // namespace
 
-Dataflow::Dataflow(const Partition& partition) : graph_(partition.graph), uses_(partition.uses) {
-  for (const Partition::Member& member : partition.members) {
-    if (member.composite != nullptr) continue;
-    const Node& node = graph_.nodes[member.node];
-    for (const TensorId id : node.inputs) readers_[id] = member.node;
-    for (const TensorId id : node.outputs) writers_[id] = member.node;
-  }
+NodeId Dataflow::only_reader(TensorId id) const {
+  const NodeId reader = partition_.last_readers[id];
+  return partition_.uses[id] == 1 && is_member(reader) ? reader : kNoNode;
+}
+
+NodeId Dataflow::only_writer(TensorId id) const {
+  const NodeId writer = partition_.graph.writers[id];
+  return partition_.uses[id] == 1 && is_member(writer) ? writer : kNoNode;
+}
+
+bool Dataflow::is_member(NodeId id) const {
+  const std::span<const Partition::Member> members = partition_.members;
+  const auto is_before = [&](const Partition::Member& member) { return member.node < id; };
+  const auto found = std::partition_point(members.begin(), members.end(), is_before);
+  return found != members.end() && found->node == id && found->composite == nullptr;
 }
 
 NodeId Dataflow::follower(TensorId result) const {
   const NodeId id = only_reader(result);
   if (id == kNoNode) return kNoNode;
-  const Node& node = graph_.nodes[id];
+  const Graph& graph = partition_.graph;
+  const Node& node = graph.nodes[id];
   // One that went on into a larger shape would have what is before it done many times over.
   const bool follows =
       std::count(std::begin(kElementwise), std::end(kElementwise), node.code) > 0 &&
-      graph_.output_of(node).shape.count() == graph_.tensors[result].shape.count();
+      graph.output_of(node).shape.count() == graph.tensors[result].shape.count();
   return follows ? id : kNoNode;
-}
-
-NodeId Dataflow::find(const std::unordered_map<TensorId, NodeId>& nodes, TensorId id) const {
-  const auto found = nodes.find(id);
-  return uses_[id] == 1 && found != nodes.end() ? found->second : kNoNode;
 }
 
 }  // namespace twite::internal

@@ -1,9 +1,6 @@
 // Which of a partition's nodes may be fused. Every back end decides that by this one rule.
 #pragma once
 
-#include <span>
-#include <unordered_map>
-
 #include "runtime/backend.h"
 
 namespace twite::internal {
@@ -11,13 +8,14 @@ namespace twite::internal {
 // A composite that was taken whole is a step already, so its nodes are never given.
 class Dataflow {
  public:
-  explicit Dataflow(const Partition& partition);
+  // Its members are in the graph's order.
+  explicit Dataflow(const Partition& partition) : partition_(partition) {}
 
   // The member that reads a tensor, or writes it, if the tensor has just one use. Else kNoNode.
-  NodeId only_reader(TensorId id) const { return find(readers_, id); }
-  NodeId only_writer(TensorId id) const { return find(writers_, id); }
+  NodeId only_reader(TensorId id) const;
+  NodeId only_writer(TensorId id) const;
 
-  bool is_written(TensorId id) const { return writers_.contains(id); }
+  bool is_member(NodeId id) const;
 
   // An epilogue is a chain of nodes that each take a result's elements one by one, and so can be
   // applied on their way to memory. This gives the next such node, or kNoNode. The fused whole runs
@@ -25,12 +23,7 @@ class Dataflow {
   NodeId follower(TensorId result) const;
 
  private:
-  NodeId find(const std::unordered_map<TensorId, NodeId>& nodes, TensorId id) const;
-
-  const Graph& graph_;
-  std::span<const int> uses_;
-  std::unordered_map<TensorId, NodeId> readers_;
-  std::unordered_map<TensorId, NodeId> writers_;
+  const Partition& partition_;
 };
 
 }  // namespace twite::internal

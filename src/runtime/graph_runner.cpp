@@ -119,7 +119,7 @@ Status GraphRunner::bind(TensorId id, const TensorBuffer& handle) {
 
 Result<Value*> GraphRunner::copy_of_constant(TensorId id) {
   const MemoryBudget::Scope scope(session_.budget);
-  constant_copies_.resize(values_.size());
+  if (constant_copies_.empty()) constant_copies_ = std::vector<Value>(values_.size());
   Value& copy = constant_copies_[id];
   if (copy.data == nullptr) {
     TWITE_TRY(check_files());

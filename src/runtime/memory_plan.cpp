@@ -1,7 +1,6 @@
 #include "runtime/memory_plan.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "runtime/arena.h"
 
@@ -10,8 +9,9 @@ namespace {
 
 class MemoryPlanner {
  public:
-  MemoryPlanner(std::span<const Value> values, const std::vector<bool>& owns_memory)
-      : values_(values), owns_memory_(owns_memory) {}
+  MemoryPlanner(std::span<const Value> values, const std::vector<bool>& owns_memory,
+                std::span<TensorNote> notes)
+      : values_(values), owns_memory_(owns_memory), notes_(notes) {}
 
   Result<MemoryPlan> run(std::span<const PlacedStep> steps,
                          std::span<const std::unique_ptr<Task>> tasks) {
@@ -19,7 +19,8 @@ class MemoryPlanner {
     // The first blocks are the steps' scratch.
     for (int index = 0; index < count; ++index) {
       add_block({tasks[index]->scratch_bytes, index, index}, kNoTensor);
-      for (const TensorId id : steps[index].step->inputs) last_reads_[id] = index;
+      for (const TensorId id : steps[index].step->inputs) notes_[id] = {kNoBlock, index};
+      for (const TensorId id : steps[index].step->outputs) notes_[id] = {kNoBlock, index};
     }
     for (int index = 0; index < count; ++index) house_outputs(*steps[index].step, index);
 
@@ -28,7 +29,7 @@ class MemoryPlanner {
     for (int index = 0; index < count; ++index) {
       plan.scratch_offsets.push_back(blocks_[index].offset);
       for (const TensorId id : steps[index].step->outputs) {
-        const int block = blocks_of_[id];
+        const int block = notes_[id].block;
         if (!owns_memory_[id]) plan.bindings.push_back({id, owners_[block], blocks_[block].offset});
       }
     }
@@ -46,14 +47,14 @@ class MemoryPlanner {
 
   // The arena block that holds a tensor, if one does.
   int arena_block(TensorId id) {
-    const int block = blocks_of_[id];
+    const int block = notes_[id].block;
     return block != kNoBlock && owners_[block] == kNoTensor ? block : kNoBlock;
   }
 
   int block_to_view(TensorId source) {
     // A variable may change while its view is still to be read.
     if (values_[source].decl->is_variable) return kNoBlock;
-    return owns_memory_[source] ? add_block({}, source) : blocks_of_[source];
+    return owns_memory_[source] ? add_block({}, source) : notes_[source].block;
   }
 
   int block_to_overwrite(const Step& step, int index) {
@@ -64,7 +65,7 @@ class MemoryPlanner {
         continue;
       }
       // The step may read the same memory in another way too, directly or through a view.
-      const auto is_there = [&](TensorId other) { return blocks_of_[other] == block; };
+      const auto is_there = [&](TensorId other) { return notes_[other].block == block; };
       if (std::count_if(step.inputs.begin(), step.inputs.end(), is_there) ==
           std::count_if(step.overwritable.begin(), step.overwritable.end(), is_there)) {
         return block;
@@ -92,15 +93,14 @@ class MemoryPlanner {
         block = step.is_view ? block_to_view(step.inputs[0]) : block_to_overwrite(step, index);
       }
       if (block == kNoBlock) block = add_block({values_[id].bytes, index, index}, kNoTensor);
-      blocks_of_[id] = block;
-      blocks_[block].last_step = std::max(blocks_[block].last_step, last_reads_[id]);
+      notes_[id].block = block;
+      blocks_[block].last_step = std::max(blocks_[block].last_step, notes_[id].last_read);
     }
   }
 
   std::span<const Value> values_;
   const std::vector<bool>& owns_memory_;
-  std::unordered_map<TensorId, int> blocks_of_;
-  std::unordered_map<TensorId, int> last_reads_;
+  std::span<TensorNote> notes_;
   std::vector<Block> blocks_;
   std::vector<TensorId> owners_;  // For each block: the tensor whose own memory it is, if any.
 };
@@ -109,9 +109,9 @@ class MemoryPlanner {
 
 Result<MemoryPlan> plan_memory(std::span<const PlacedStep> steps,
                                std::span<const std::unique_ptr<Task>> tasks,
-                               std::span<const Value> values,
-                               const std::vector<bool>& owns_memory) {
-  return MemoryPlanner(values, owns_memory).run(steps, tasks);
+                               std::span<const Value> values, const std::vector<bool>& owns_memory,
+                               std::span<TensorNote> notes) {
+  return MemoryPlanner(values, owns_memory, notes).run(steps, tasks);
 }
 
 }  // namespace twite::internal

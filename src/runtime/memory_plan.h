@@ -23,8 +23,16 @@ struct MemoryPlan {
   size_t arena_bytes = 0;
 };
 
+// What planning notes of a tensor. A session's segments share one table, so that each takes time
+// only for its own tensors.
+struct TensorNote {
+  int block = 0;
+  int last_read = 0;
+};
+
 Result<MemoryPlan> plan_memory(std::span<const PlacedStep> steps,
                                std::span<const std::unique_ptr<Task>> tasks,
-                               std::span<const Value> values, const std::vector<bool>& owns_memory);
+                               std::span<const Value> values, const std::vector<bool>& owns_memory,
+                               std::span<TensorNote> notes);
 
 }  // namespace twite::internal

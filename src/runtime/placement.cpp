@@ -222,7 +222,7 @@ class Placement {
     }
     Compilation compilation =
         backend->compile({graph_, members, uses_.empty() ? placer_.schedule.uses : uses_,
-                          placer_.evaluator, placer_.weights});
+                          placer_.schedule.last_readers, placer_.evaluator, placer_.weights});
     if (compilation.status.ok()) {
       for (std::unique_ptr<Step>& step : compilation.steps) {
         result_.steps.push_back({std::move(step), backend});

@@ -18,7 +18,7 @@ class Scheduler {
 
   Schedule run() {
     schedule_.uses = count_uses(graph_);
-    schedule_.last_readers.resize(graph_.tensors.size());
+    schedule_.last_readers = std::vector<NodeId>(graph_.tensors.size(), kNoNode);
     schedule_.owns_memory = std::vector<bool>(graph_.tensors.size());
     for (size_t id = 0; id < graph_.tensors.size(); ++id) {
       const TensorDecl& tensor = graph_.tensors[id];

@@ -33,7 +33,7 @@ struct Schedule {
   std::vector<bool> owns_memory;
 
   std::vector<int> uses;
-  std::vector<NodeId> last_readers;  // For each tensor; 0 if it has none.
+  std::vector<NodeId> last_readers;  // For each tensor; kNoNode if it has none.
 };
 
 Schedule make_schedule(const Graph& graph, Evaluator evaluator);

@@ -49,7 +49,9 @@ Status SegmentPlan::update(const Placer& placer, std::span<Value> values, Sessio
   TWITE_TRY(infer_shapes(placer, values, session));
   TWITE_TRY(plan_tasks(placer, values, session.pool.threads()));
   const std::vector<bool>& owns_memory = placer.schedule.owns_memory;
-  TWITE_ASSIGN(memory, plan_memory(placed->steps, tasks, values, owns_memory));
+  std::vector<TensorNote>& notes = session.tensor_notes;
+  if (notes.size() < values.size()) notes = std::vector<TensorNote>(values.size());
+  TWITE_ASSIGN(memory, plan_memory(placed->steps, tasks, values, owns_memory, notes));
   for (NodeId id = segment_->first; id < segment_->end; ++id) {
     const Node& node = placer.graph.nodes[id];
     if (sizes_own_outputs(placer.graph, node)) continue;
@@ -89,7 +91,7 @@ bool SegmentPlan::is_current(std::span<const Value> values) const {
 Status SegmentPlan::remember(std::span<const Value> values) {
   incoming_shapes_.clear();
   for (const TensorId id : segment_->incoming) incoming_shapes_.push_back(values[id].shape);
-  watched_contents_.resize(segment_->watched.size());
+  if (watched_contents_.empty()) watched_contents_ = std::vector<Value>(segment_->watched.size());
   for (size_t i = 0; i < watched_contents_.size(); ++i) {
     TWITE_TRY(watched_contents_[i].assign(values[segment_->watched[i]]));
   }

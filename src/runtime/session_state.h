@@ -7,6 +7,7 @@
 
 #include "base/thread_pool.h"
 #include "runtime/compiled_program.h"
+#include "runtime/memory_plan.h"
 #include "twite/report.h"
 
 namespace twite::internal {
@@ -60,6 +61,7 @@ class SessionState {
   ThreadPool pool;
   const std::shared_ptr<MemoryBudget> budget;
   Workspace workspace;
+  std::vector<TensorNote> tensor_notes;
   StepObserver* observer = nullptr;
   bool is_profiling = false;
   std::atomic<bool> is_cancelled{false};  // Until a run has returned kCancelled for it.

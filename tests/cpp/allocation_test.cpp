@@ -1,5 +1,7 @@
-// Counts what a run asks of the heap: operator new, and calloc, which is behind every Buffer.
+// Counts what a run asks of the system: operator new, and calloc and mmap, which are behind every
+// Buffer.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <atomic>
@@ -20,12 +22,19 @@ std::atomic<size_t> allocated_bytes = 0;
 // The linker sends these calls here, and gives the real functions under the other names.
 extern "C" {
 void* __real_calloc(size_t count, size_t size);
+void* __real_mmap(void* address, size_t size, int protection, int flags, int file, off_t offset);
 void* __real__Znwm(size_t size);
 
 void* __wrap_calloc(size_t count, size_t size) {
   ++allocations;
   allocated_bytes += count * size;
   return __real_calloc(count, size);
+}
+
+void* __wrap_mmap(void* address, size_t size, int protection, int flags, int file, off_t offset) {
+  ++allocations;
+  allocated_bytes += size;
+  return __real_mmap(address, size, protection, flags, file, offset);
 }
 
 void* __wrap__Znwm(size_t size) {

@@ -9,9 +9,9 @@ endforeach()
 list(REMOVE_ITEM sources ${all_kernels})
 # These only choose and plan, so they are built for size.
 file(GLOB compact *.cpp)
-foreach(name attention/attention conv/amx_layers conv/channel_scales conv/convolution
+foreach(name attention/attention attention/rotary conv/amx_layers conv/channel_scales conv/convolution
         conv/inner_product_layers conv/matrix_step conv/short_sum_layers conv/skipping_layers conv/sme_layers
-        matmul/matrix_cost matmul/packed_matrix pointwise/cast pointwise/comparison pointwise/elementwise pointwise/logic)
+        matmul/matrix_cost matmul/packed_matrix norm/normalization norm/softmax pointwise/cast pointwise/comparison pointwise/elementwise pointwise/logic)
   list(APPEND compact ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
 endforeach()
 if(TWITE_IS_CUT)

@@ -65,8 +65,7 @@ void Builder::take_composite(Step& step) {
 const Node* Builder::next_free(const Node& node) const {
   const auto id = static_cast<NodeId>(&node - graph.nodes.data()) + 1;
   if (id - first_ >= std::ssize(taken_) || graph.nodes[id].outputs.empty()) return nullptr;
-  return dataflow_.is_written(graph.nodes[id].outputs[0]) && is_free(id) ? &graph.nodes[id]
-                                                                         : nullptr;
+  return dataflow_.is_member(id) && is_free(id) ? &graph.nodes[id] : nullptr;
 }
 
 const Node* Builder::if_free(NodeId id) const {

@@ -73,9 +73,17 @@ void StridedCopy::run_from(int level, int64_t count, Elements source, Elements t
                        {target.data, axis.target_stride * width}, count,
                        has_rows ? last.count * width : width);
   }
-  for (int64_t i = 0; i < count; ++i) {
-    run_from(level + 1, axes_[level + 1].count, source.from(i * axis.source_stride),
-             target.from(i * axis.target_stride));
+  // A transposition goes in strips, so that its cache lines last from one line to the next.
+  constexpr int64_t kStrip = 32;
+  const Axis& next = axes_[level + 1];
+  const bool crosses = level + 1 == line_level && axis.source_stride == 1;
+  const int64_t strip = crosses ? kStrip : next.count;
+  for (int64_t first = 0; first < next.count; first += strip) {
+    for (int64_t i = 0; i < count; ++i) {
+      run_from(level + 1, std::min(strip, next.count - first),
+               source.from(i * axis.source_stride + first * next.source_stride),
+               target.from(i * axis.target_stride + first * next.target_stride));
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 #include "ops/math/unary.h"
@@ -119,7 +120,7 @@ class ActivationAlgebra {
       for (int side = 0; side < 2; ++side) {
         for (const auto& [powers, coefficient] : sides[side].terms()) {
           if (powers != Polynomial::Powers{0, powers[1], 0, 0}) return Polynomial::spoiled();
-          values[side] += coefficient.values[0] * std::pow(y, powers[1]);
+          values[side] += coefficient.factor * std::pow(y, powers[1]);
         }
       }
       if (bound_ == 0 || !(std::abs(values[0] / values[1] - std::erf(y)) <= 5e-7))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "graph/constants.h"
 
@@ -143,7 +144,7 @@ class Algebra {
         break;
     }
     if (b.terms().size() != 1) return {};
-    const bool is_deviation = b.terms().contains(kDeviation);
+    const bool is_deviation = b.has(kDeviation);
     return {a * Polynomial(1 / b.scalar(is_deviation ? kDeviation : Polynomial::Powers{}),
                            is_deviation ? kInverse : Polynomial::Powers{}),
             *span};
@@ -196,8 +197,7 @@ class Algebra {
       return Polynomial::spoiled();
     const Result<Value> value = decode_constant(tensor);
     if (!value.ok()) return Polynomial::spoiled();
-    return Coefficient{{value->elements<float>().begin(), value->elements<float>().end()},
-                       *channels.step()};
+    return coefficient_of(value->elements<float>(), *channels.step());
   }
 
   Formula average(const Node& node) {
@@ -242,7 +242,7 @@ class Algebra {
   Polynomial root(const Polynomial& x, int power) {
     const double factor = x.scalar(kMeanSquare);
     const double addend = x.scalar({});
-    const bool is_centred = x.terms().contains(kSquaredMean);
+    const bool is_centred = x.has(kSquaredMean);
     const Polynomial variance =
         Polynomial(1, kMeanSquare) - Polynomial(is_centred ? 1 : 0, kSquaredMean);
     if (has_deviation_ || !(factor > 0x1p-20 && addend >= 0) || x != variance * factor + addend)
@@ -276,7 +276,7 @@ class Algebra {
     norm_.channel_step = !is_uniform                                ? varying.step
                          : row > kMostChannels && norm_.pixels == 1 ? row
                                                                     : 1;
-    const int64_t channels = is_uniform ? row / norm_.channel_step : std::ssize(varying.values);
+    const int64_t channels = is_uniform ? row / norm_.channel_step : std::ssize(varying.channels);
     const bool fits = norm_.pixels > 1          ? norm_.channel_step == 1 && channels == row
                       : norm_.channel_step == 1 ? channels % row == 0
                                                 : row % norm_.channel_step == 0;
@@ -284,10 +284,10 @@ class Algebra {
     for (const auto& [from, to] :
          {std::pair(&scale, &norm_.scale), std::pair(&shift, &norm_.shift)}) {
       if (!from->is_scalar() &&
-          (from->step != varying.step || std::ssize(from->values) != channels))
+          (from->step != varying.step || std::ssize(from->channels) != channels))
         return false;
-      for (int64_t i = 0; i < channels; ++i)
-        to->push_back(static_cast<float>(from->values[from->is_scalar() ? 0 : i]));
+      *to = std::vector<float>(channels);
+      for (int64_t i = 0; i < channels; ++i) (*to)[i] = static_cast<float>(from->at(i));
     }
     return true;
   }

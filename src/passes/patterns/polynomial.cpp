@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 namespace twite::internal::patterns {
 namespace {
@@ -10,19 +9,49 @@ namespace {
 constexpr size_t kMostTerms = 12;
 constexpr int kHighestPower = 16;
 
-// Has no values if the two vary over different channels.
-template <class Operation>
-Coefficient combine(const Coefficient& a, const Coefficient& b, Operation operation) {
-  if (!a.is_scalar() && !b.is_scalar() && (a.step != b.step || a.values.size() != b.values.size()))
-    return {};
-  Coefficient result = a.is_scalar() ? b : a;
-  for (size_t i = 0; i < result.values.size(); ++i) {
-    result.values[i] = operation(a.values[a.is_scalar() ? 0 : i], b.values[b.is_scalar() ? 0 : i]);
+template <class ValueAt>
+Coefficient tabulate(size_t count, int64_t step, const ValueAt& value_at) {
+  const std::shared_ptr<void> channels = share_bytes(count * sizeof(double));
+  auto* const values = static_cast<double*>(channels.get());
+  double largest = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const double size = std::abs(values[i] = value_at(i));
+    if (size > largest || std::isnan(size)) largest = size;
   }
-  return result;
+  return {1, {channels, count}, step, largest};
+}
+
+bool have_same_channels(const Coefficient& a, const Coefficient& b) {
+  return a.step == b.step && a.channels.size() == b.channels.size();
+}
+
+// NaN if the two vary over different channels.
+Coefficient combine(const Coefficient& a, const Coefficient& b, bool multiplies) {
+  Coefficient result = a.is_scalar() ? b : a;
+  if (multiplies ? a.is_scalar() || b.is_scalar() : a.is_scalar() && b.is_scalar()) {
+    result.factor = multiplies ? a.factor * b.factor : a.factor + b.factor;
+    return result;
+  }
+  if (!a.is_scalar() && !b.is_scalar() && !have_same_channels(a, b)) return {NAN};
+  return tabulate(result.channels.size(), result.step,
+                  [&](size_t i) { return multiplies ? a.at(i) * b.at(i) : a.at(i) + b.at(i); });
 }
 
 }  // namespace
+
+bool Coefficient::operator==(const Coefficient& other) const {
+  if (channels.data() == other.channels.data() && factor == other.factor) return true;
+  if (is_scalar() || !have_same_channels(*this, other)) return false;
+  for (size_t i = 0; i < channels.size(); ++i) {
+    if (at(i) != other.at(i)) return false;
+  }
+  return true;
+}
+
+Coefficient coefficient_of(std::span<const float> values, int64_t step) {
+  if (values.size() == 1) return {values[0]};
+  return tabulate(values.size(), step, [data = values.data()](size_t i) { return data[i]; });
+}
 
 Polynomial Polynomial::spoiled() {
   Polynomial result;
@@ -30,29 +59,33 @@ Polynomial Polynomial::spoiled() {
   return result;
 }
 
+size_t Polynomial::position_of(Powers powers) const {
+  size_t position = 0;
+  while (position < terms_.size() && terms_[position].powers != powers) ++position;
+  return position;
+}
+
 Coefficient Polynomial::coefficient(Powers powers) const {
-  const auto found = terms_.find(powers);
-  return found != terms_.end() ? found->second : Coefficient{{0}};
+  return has(powers) ? terms_[position_of(powers)].coefficient : Coefficient{};
 }
 
 double Polynomial::scalar(Powers powers) const {
   const Coefficient found = coefficient(powers);
-  return found.is_scalar() && !is_spoiled_ ? found.values[0] : NAN;
+  return found.is_scalar() && !is_spoiled_ ? found.factor : NAN;
 }
 
 void Polynomial::add(Powers powers, Coefficient coefficient) {
-  if (!coefficient.values.empty() && terms_.contains(powers))
-    coefficient = combine(terms_[powers], coefficient, std::plus());
-  const auto is_in_range = [](double value) { return std::abs(value) < 0x1p100; };
-  is_spoiled_ = is_spoiled_ || coefficient.values.empty() || terms_.size() > kMostTerms ||
-                *std::max_element(powers.begin(), powers.end()) > kHighestPower ||
-                !std::all_of(coefficient.values.begin(), coefficient.values.end(), is_in_range);
-  if (is_spoiled_) return terms_.clear();
-  if (coefficient.is_scalar() && coefficient.values[0] == 0) {
-    terms_.erase(powers);
-  } else {
-    terms_[powers] = std::move(coefficient);
+  if (const size_t position = position_of(powers); position != terms_.size()) {
+    coefficient = combine(terms_[position].coefficient, coefficient, /*multiplies=*/false);
+    std::swap(terms_[position], terms_.back());
+    terms_.pop_back();
   }
+  is_spoiled_ = is_spoiled_ || terms_.size() > kMostTerms ||
+                *std::max_element(powers.begin(), powers.end()) > kHighestPower ||
+                !(std::abs(coefficient.factor) * coefficient.largest < 0x1p100);
+  if (is_spoiled_) return terms_.clear();
+  if (!coefficient.is_scalar() || coefficient.factor != 0)
+    terms_.push_back({powers, std::move(coefficient)});
 }
 
 Polynomial Polynomial::operator+(const Polynomial& other) const {
@@ -69,10 +102,18 @@ Polynomial Polynomial::operator*(const Polynomial& other) const {
     for (const auto& [other_powers, coefficient] : other.terms_) {
       Powers powers = own_powers;
       for (size_t i = 0; i < powers.size(); ++i) powers[i] += other_powers[i];
-      product.add(powers, combine(own, coefficient, std::multiplies()));
+      product.add(powers, combine(own, coefficient, /*multiplies=*/true));
     }
   }
   return product;
+}
+
+bool Polynomial::operator==(const Polynomial& other) const {
+  const auto is_shared = [&](const Term& term) {
+    return other.coefficient(term.powers) == term.coefficient;
+  };
+  return is_spoiled_ == other.is_spoiled_ && terms_.size() == other.terms_.size() &&
+         std::all_of(terms_.begin(), terms_.end(), is_shared);
 }
 
 }  // namespace twite::internal::patterns

@@ -10,7 +10,7 @@ bool transpose(const Scope& scope, const Node& node, View& view) {
   const auto axes = view.walk.split(scope.shape(node.inputs[0]));
   if (!order || !axes || order->size() != axes->size()) return false;
   const int64_t rank = std::ssize(*axes);
-  std::vector<bool> is_taken(rank);
+  bool is_taken[kMaxRank] = {};
   view.walk = {};
   for (int64_t axis : *order) {
     if (axis < 0) axis += rank;
@@ -68,39 +68,51 @@ bool apply(const Scope& scope, const Node& node, View& view) {
 
 void Walk::append(Stride inner) {
   if (inner.size == 1) return;
-  if (!strides_.empty() && strides_.back().step == inner.size * inner.step) {
-    strides_.back() = {strides_.back().size * inner.size, inner.step};
-  } else {
-    strides_.push_back(inner);
+  if (innermost_.size == 1 || innermost_.step == inner.size * inner.step) {
+    innermost_ = {innermost_.size * inner.size, inner.step};
+    if (!several_.empty()) several_.back() = innermost_;
+    return;
   }
+  if (several_.empty()) {
+    several_.reserve(kMaxRank);
+    several_.push_back(innermost_);
+  }
+  several_.push_back(innermost_ = inner);
 }
 
 void Walk::append(const Walk& inner) {
-  for (const Stride& stride : inner.strides_) append(stride);
+  for (const Stride& stride : inner.strides()) append(stride);
+}
+
+std::span<const Stride> Walk::strides() const {
+  return several_.empty() ? std::span(&innermost_, innermost_.size != 1 ? 1 : 0) : several_;
 }
 
 std::optional<std::vector<Walk>> Walk::split(std::span<const int64_t> sizes) const {
-  std::vector<Walk> parts;
-  auto next = strides_.begin();
+  std::vector<Walk> parts(sizes.size());
+  Walk* part = parts.data();
+  const std::span<const Stride> loops = strides();
+  auto next = loops.begin();
   Stride left = {1, 0};
   for (int64_t wanted : sizes) {
     if (wanted < 1) return std::nullopt;
-    Walk& part = parts.emplace_back();
     while (wanted > 1) {
-      if (left.size == 1 && next != strides_.end()) left = *next++;
+      if (left.size == 1 && next != loops.end()) left = *next++;
       const int64_t taken = std::min(wanted, left.size);
       if (taken <= 1 || wanted % taken != 0 || left.size % taken != 0) return std::nullopt;
       wanted /= taken;
       left.size /= taken;
-      part.append(Stride{taken, left.size * left.step});
+      part->append(Stride{taken, left.size * left.step});
     }
+    ++part;
   }
-  if (left.size != 1 || next != strides_.end()) return std::nullopt;
+  if (left.size != 1 || next != loops.end()) return std::nullopt;
   return parts;
 }
 
 std::optional<std::vector<Walk>> Walk::split(const Shape& shape) const {
-  return split(std::vector<int64_t>(shape.begin(), shape.end()));
+  int64_t sizes[kMaxRank];
+  return split({sizes, std::copy(shape.begin(), shape.end(), sizes)});
 }
 
 std::optional<Walk> Walk::broadcast(const Shape& from, const Shape& to) const {
@@ -117,14 +129,15 @@ std::optional<Walk> Walk::broadcast(const Shape& from, const Shape& to) const {
 }
 
 std::optional<int64_t> Walk::step() const {
-  if (strides_.size() > 1) return std::nullopt;
-  return strides_.empty() ? 1 : strides_[0].step;
+  if (!several_.empty()) return std::nullopt;
+  return innermost_.size == 1 ? 1 : innermost_.step;
 }
 
 int64_t Walk::offset_of(int64_t index) const {
+  const std::span<const Stride> loops = strides();
   int64_t offset = 0;
-  for (size_t i = strides_.size(); i-- > 0; index /= strides_[i].size)
-    offset += index % strides_[i].size * strides_[i].step;
+  for (size_t i = loops.size(); i-- > 0; index /= loops[i].size)
+    offset += index % loops[i].size * loops[i].step;
   return offset;
 }
 

@@ -38,12 +38,14 @@ class Walk {
   std::optional<int64_t> step() const;
 
   int64_t offset_of(int64_t index) const;
-  std::span<const Stride> strides() const { return strides_; }
+  std::span<const Stride> strides() const;
 
   bool operator==(const Walk&) const = default;
 
  private:
-  std::vector<Stride> strides_;
+  // Most are one loop or none, and need no memory.
+  Stride innermost_ = {1, 0};
+  std::vector<Stride> several_;
 };
 
 struct View {

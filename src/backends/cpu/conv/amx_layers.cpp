@@ -4,12 +4,25 @@
 #include "backends/cpu/matmul/kernels/dot/amx_matrix.h"
 #include "backends/cpu/matmul/layer.h"
 #include "backends/cpu/matmul/matrix_cost.h"
+#include "base/integers.h"
 
 namespace twite::internal::cpu {
 
 #if defined(__x86_64__)
 
 namespace {
+
+constexpr MatrixEngine kAmxEngine = {
+    .suffix = ", AMX",
+    .panels = "panels of whole tiles",
+    .channel_bytes = [](const MatrixLayout& /*layout*/,
+                        size_t plain) { return round_up(plain, kAmxRowBytes); },
+    .tile_rows = kAmxRows,
+    .is_unit = true,
+    .scratch_bytes =
+        [](const MatrixLayout& layout, int64_t /*band_rows*/) {
+          return kRowBlock * amx_window_stride(layout.window_bytes());
+        }};
 
 // A shorter sum takes vectors no longer than it takes to bring a tile's results to them.
 constexpr int64_t kShortestAmxSum = 64;
@@ -35,7 +48,7 @@ double amx_cost(const Problem& problem) {
 template <Packer* Pack, MatrixKernel Multiply>
 StepResult build_on_amx(Builder& builder, const Node& node) {
   if (!may_use_amx()) return nullptr;
-  return build_step_for(MatrixEngine::kUnit, builder, node, pack_for_kernel<Pack, Multiply>);
+  return build_step_for(kAmxEngine, builder, node, pack_for_kernel<Pack, Multiply>);
 }
 
 template <MatrixKind Kind, Packer* Pack, MatrixKernel Multiply>

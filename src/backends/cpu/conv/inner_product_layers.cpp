@@ -1,4 +1,6 @@
 // The rows for float layers by Winograd's inner product: see matmul/kernels/inner_products.h.
+#include <algorithm>
+
 #include "backends/cpu/conv/matrix_step.h"
 #include "backends/cpu/matmul/kernels/inner_products.h"
 #include "backends/cpu/matmul/matrix_cost.h"
@@ -9,10 +11,50 @@ namespace twite::internal::cpu {
 
 namespace {
 
+// Many rows leave more time to fetch each panel. Few stay in the cache as they are staged, which
+// counts for more if the weights are there too.
+int64_t most_inner_rows(const MatrixLayout& layout) {
+  constexpr int64_t kRoom = 1 << 20;
+  const int64_t room = std::min(kRoom, static_cast<int64_t>(layout.bytes) / 2 + kRoom / 16);
+  const int64_t fitting = room / (4 * inner_row_stride(layout.weights_in_channel()));
+  return std::min<int64_t>(round_up(std::max<int64_t>(fitting, kMostFloatRows), kInnerTileRows),
+                           kMostInnerRows);
+}
+
+void finish_inner_panel(const PackingJob& job, const Panel& panel) {
+  const auto prepare = job.layout.compact_bits == 0   ? prepare_inner_panel<Isa::kAvx512, float>
+                       : job.layout.compact_bits == 8 ? prepare_inner_panel<Isa::kAvx512, int8_t>
+                                                      : prepare_inner_panel<Isa::kAvx512, uint16_t>;
+  prepare(job.target + panel.offset, panel.vectors,
+          static_cast<int>(job.layout.weights_in_channel()));
+}
+
+constexpr MatrixEngine kInnerProductEngine = {
+    .suffix = ", inner products",
+    .panels = "scaled panels",
+    .panel_vectors = kInnerTileVectors,
+    .channel_bytes = [](const MatrixLayout& layout, size_t /*plain*/) -> size_t {
+      return inner_channel_bytes(layout.weights_in_channel(), layout.element_bytes);
+    },
+    .finish_panel = finish_inner_panel,
+    .tile_rows = kInnerTileRows,
+    .surveys_rows = true,
+    .rows_in_block =
+        [](const MatrixLayout& layout, int64_t rows) {
+          const int64_t blocks = divide_up(rows, most_inner_rows(layout));
+          return std::min(rows, round_up(divide_up(rows, blocks), kInnerTileRows));
+        },
+    .scratch_bytes =
+        [](const MatrixLayout& layout, int64_t band_rows) {
+          return inner_scratch_bytes(layout.weights_in_channel(),
+                                     std::min(most_inner_rows(layout), band_rows),
+                                     layout.compact_bits != 0);
+        }};
+
 template <bool IsCompact>
 MatrixShape inner_shape(const Graph& graph, const Node& node) {
   MatrixShape shape = (IsCompact ? compact_shape_of : matrix_shape_of)(graph, node);
-  shape.engine = MatrixEngine::kInnerProducts;
+  shape.multiplied_by = &kInnerProductEngine;
   return shape;
 }
 

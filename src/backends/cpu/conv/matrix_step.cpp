@@ -132,12 +132,7 @@ class MatrixStep final : public LayerStep {
                     ? concat({", ", graph.input_of(node_, 1).constant->stored_type, " weights"})
                     : "",
                 folded_ ? concat({", ", folded_->layout.pixels, " pixels at once"})
-                : matrix_.layout.uses_amx()            ? ", AMX"
-                : matrix_.layout.uses_sme()            ? ", SME"
-                : matrix_.layout.uses_short_sums()     ? ", 16-bit sums"
-                : matrix_.layout.skips_zeros()         ? ", skipping zeros"
-                : matrix_.layout.uses_inner_products() ? ", inner products"
-                                                       : ""});
+                        : matrix_.layout.engine().suffix});
     kernel = kernel_name(graph.output_of(node_).type, algorithm, matrix_.isa);
   }
 
@@ -301,9 +296,10 @@ StepResult build_matrix_step(Builder& builder, const Node& node, const MatrixSha
   return step;
 }
 
-StepResult build_step_for(MatrixEngine engine, Builder& builder, const Node& node, Packer* pack) {
+StepResult build_step_for(const MatrixEngine& engine, Builder& builder, const Node& node,
+                          Packer* pack) {
   MatrixShape shape = matrix_shape_of(builder.graph, node);
-  shape.engine = engine;
+  shape.multiplied_by = &engine;
   return build_matrix_step(builder, node, shape, pack);
 }
 

@@ -48,7 +48,8 @@ StepResult build_matrix_step(Builder& builder, const Node& node, const MatrixSha
 StepResult build_folding_step(Builder& builder, const Node& node, Packer* pack);
 
 // For kernels that take the panels of others.
-StepResult build_step_for(MatrixEngine engine, Builder& builder, const Node& node, Packer* pack);
+StepResult build_step_for(const MatrixEngine& engine, Builder& builder, const Node& node,
+                          Packer* pack);
 
 template <Packer* Pack, MatrixKernel Multiply>
 Result<PackedMatrix> pack_for_kernel(const Builder& builder, const Node& node,

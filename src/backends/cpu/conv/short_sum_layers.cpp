@@ -5,12 +5,28 @@
 #include "backends/cpu/matmul/kernels/short_sums.h"
 #include "backends/cpu/matmul/layer.h"
 #include "backends/cpu/matmul/matrix_cost.h"
+#include "base/integers.h"
 
 namespace twite::internal::cpu {
 
 #if defined(__x86_64__)
 
 namespace {
+
+template <bool Centred>
+constexpr MatrixEngine kShortSumEngine = {
+    .suffix = ", 16-bit sums",
+    .panels = Centred ? "unsigned panels of groups" : "panels of groups",
+    .channel_bytes = [](const MatrixLayout& /*layout*/,
+                        size_t plain) { return round_up(plain, kGroupDepth); },
+    .has_short_sums = true,
+    .is_centred = Centred,
+    .tile_rows = kGroupRows,
+    .surveys_rows = true,
+    .scratch_bytes =
+        [](const MatrixLayout& layout, int64_t /*band_rows*/) {
+          return kRowBlock / kGroupRows * graded_tile_bytes(layout.window_bytes());
+        }};
 
 // Grading a row takes as long as it saves on some dozens of channels, and each row and each tile
 // has work of its own. A hybrid layer's rows each fill their range, so short ones grade badly. It
@@ -40,8 +56,7 @@ double short_sum_cost(const Problem& problem) {
 
 template <bool Centred, Packer* Pack, MatrixKernel Multiply>
 StepResult build_short_sums(Builder& builder, const Node& node) {
-  return build_step_for(Centred ? MatrixEngine::kCentredShortSums : MatrixEngine::kShortSums,
-                        builder, node, pack_for_kernel<Pack, Multiply>);
+  return build_step_for(kShortSumEngine<Centred>, builder, node, pack_for_kernel<Pack, Multiply>);
 }
 
 template <bool Centred, bool IsSigned>

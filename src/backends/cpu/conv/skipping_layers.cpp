@@ -1,4 +1,6 @@
 // The rows for float layers that skip the zeros of a ReLU: see matmul/kernels/skipping.h.
+#include <cstring>
+
 #include "backends/cpu/conv/matrix_step.h"
 #include "backends/cpu/matmul/kernels/skipping.h"
 #include "backends/cpu/matmul/matrix_cost.h"
@@ -6,6 +8,35 @@
 
 namespace twite::internal::cpu {
 namespace {
+
+// An exponent of all ones carries into the sign, when one is added to it.
+bool has_non_finite(const MatrixLayout& layout, const Panel& panel, const std::byte* packed) {
+  using Words [[gnu::vector_size(16)]] = uint32_t;
+  const bool has_halves = layout.element_bytes == 2;
+  const uint32_t exponents = has_halves ? 0x7c007c00 : 0x7f800000;
+  const uint32_t ones = has_halves ? 0x04000400 : 0x00800000;
+  const int64_t bytes =
+      layout.weights_in_channel() * panel.vectors * layout.lanes * layout.element_bytes;
+  Words carries = {};
+  for (const std::byte *at = packed + panel.offset, *end = at + bytes; at < end;
+       at += sizeof(Words)) {
+    Words words;
+    std::memcpy(&words, at, sizeof words);
+    carries |= (words & exponents) + ones;
+  }
+  return ((carries[0] | carries[1] | carries[2] | carries[3]) & (exponents + ones)) != 0;
+}
+
+constexpr MatrixEngine kSkippingEngine = {
+    .suffix = ", skipping zeros",
+    .panels = "checked panels",
+    .finish_panel =
+        [](const PackingJob& job, const Panel& panel) {
+          job.terms.sums[panel.first_channel] =
+              has_non_finite(job.layout, panel, job.target) ? 1 : 0;
+        },
+    .has_notes = true,
+    .surveys_rows = true};
 
 bool suits_skipping(const Problem& problem, const MatrixShape& shape) {
   constexpr int kShortestRun = 32;
@@ -23,7 +54,7 @@ bool suits_skipping(const Problem& problem, const MatrixShape& shape) {
 template <bool HasHalves>
 MatrixShape skipping_shape(const Graph& graph, const Node& node) {
   MatrixShape shape = (HasHalves ? compact_shape_of : matrix_shape_of)(graph, node);
-  shape.engine = MatrixEngine::kSkipping;
+  shape.multiplied_by = &kSkippingEngine;
   return shape;
 }
 

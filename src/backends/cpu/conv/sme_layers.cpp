@@ -10,6 +10,14 @@ namespace twite::internal::cpu {
 
 namespace {
 
+constexpr MatrixEngine kSmeEngine = {
+    .suffix = ", SME",
+    .tile_rows = 16,
+    .is_unit = true,
+    .scratch_bytes = [](const MatrixLayout& layout, int64_t /*band_rows*/) {
+      return kSmeSumBytes + kRowBlock * layout.window_bytes();
+    }};
+
 // Operands and sums pass between the core and the unit through L2, so only a layer that does much
 // with each gains. A hybrid layer does not go by its rows, so that all signatures share its panels.
 template <MatrixKind Kind>
@@ -33,7 +41,7 @@ double sme_cost(const Problem& problem) {
 template <Packer* Pack, MatrixKernel Multiply>
 StepResult build_on_sme(Builder& builder, const Node& node) {
   builder.isa = Isa::kNeonDot;
-  return build_step_for(MatrixEngine::kUnit, builder, node, pack_for_kernel<Pack, Multiply>);
+  return build_step_for(kSmeEngine, builder, node, pack_for_kernel<Pack, Multiply>);
 }
 
 constexpr KernelVariant kSmeFloats = {

@@ -66,12 +66,11 @@ Status accepts_layer(const Graph& graph, const Node& node) {
 template <class T>
 Result<std::vector<T>> read_bias(const Graph& graph, const Node& node, int64_t channels,
                                  int input) {
-  std::vector<T> bias;
+  std::vector<T> bias(channels + kMostLanes);
   if (node.has_input(input)) {
     TWITE_ASSIGN(const Value value, decode_constant(graph.input_of(node, input)));
-    bias.assign(value.elements<T>().begin(), value.elements<T>().end());
+    std::copy_n(value.elements<T>().data(), std::min(value.count(), std::ssize(bias)), bias.data());
   }
-  bias.resize(channels + kMostLanes);
   return bias;
 }
 

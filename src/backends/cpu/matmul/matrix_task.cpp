@@ -7,8 +7,6 @@
 #include <optional>
 
 #include "backends/cpu/matmul/input_quantizer.h"
-#include "backends/cpu/matmul/kernels/inner_products.h"
-#include "backends/cpu/matmul/kernels/short_sums.h"
 #include "backends/cpu/matmul/windows.h"
 #include "graph/features.h"
 
@@ -22,7 +20,6 @@ constexpr int64_t kStripeBytes = 128 << 10;
 constexpr int64_t kBandStep = 24;
 
 // Of AMX or SME, with their operands' journeys counted.
-constexpr int64_t kUnitRows = 16;
 constexpr double kUnitProductsInCycle = 256;
 
 // A stripe of this many spends a few hundredths of its time on looking through its rows.
@@ -130,14 +127,13 @@ class MatrixTask final : public Task {
   void divide_work(int threads) {
     const Geometry& shape = windows_.shape();
     const int64_t pixels = windows_.pixels();
+    const MatrixEngine& engine = matrix_.layout.engine();
     // Processors with a matrix unit have a large L2, and gather their rows again for each stripe.
-    const bool uses_unit = matrix_.layout.uses_unit();
-    const int64_t room = uses_unit ? 2 : 1;
+    const int64_t room = engine.is_unit ? 2 : 1;
     // Each stripe would survey its rows again, and a block of them takes long enough over a panel
     // to fetch the next from anywhere.
-    stripes_ = matrix_.layout.surveys_rows()
-                   ? 1
-                   : std::min(divide_up(weight_bytes_, room * kStripeBytes), panels_);
+    stripes_ =
+        engine.surveys_rows ? 1 : std::min(divide_up(weight_bytes_, room * kStripeBytes), panels_);
 
     const int64_t bytes_each =
         std::max<int64_t>(windows_.pixel_bytes() * std::min(shape.y.stride, shape.y.input) *
@@ -148,7 +144,7 @@ class MatrixTask final : public Task {
         std::max<int64_t>(2 * kRowBlock, (shape.y.taps - 1) * 2 * shape.x.output);
     bands_ = std::max<int64_t>(pixels / std::max(room * kBandBytes / bytes_each, fewest), 1);
 
-    const double rate = uses_unit
+    const double rate = engine.is_unit
                             ? kUnitProductsInCycle
                             : products_in_cycle(matrix_.isa, matrix_.layout.has_integer_sums());
     // A layer of a few rows takes as long as its weights take to come.
@@ -156,12 +152,8 @@ class MatrixTask final : public Task {
     const int64_t wanted = count_chunks(cycles, threads);
     if (wanted > 1) divide_among(threads, wanted, count_teams(threads, cycles, bytes_each));
     const int64_t even = divide_up(pixels, bands_);
-    const int64_t least_step = matrix_.layout.uses_short_sums()       ? kGroupRows
-                               : matrix_.layout.uses_inner_products() ? kInnerTileRows
-                                                                      : 2;
-    band_pixels_ = round_up(even, uses_unit               ? kUnitRows
-                                  : even >= 8 * kBandStep ? kBandStep
-                                                          : least_step);
+    const bool is_long = even >= 8 * kBandStep && !engine.is_unit;
+    band_pixels_ = round_up(even, is_long ? kBandStep : engine.tile_rows);
     bands_ = divide_up(pixels, band_pixels_);
   }
 
@@ -198,7 +190,7 @@ class MatrixTask final : public Task {
     }
     bands_ = std::min<int64_t>(round_up(bands_, teams), divide_up(pixels, kFewestPixels));
     int64_t enough = std::max(stripes_, divide_up(wanted, bands_ * images));
-    if (matrix_.layout.surveys_rows())
+    if (matrix_.layout.engine().surveys_rows)
       enough = std::min(enough, divide_up(panels_, kPanelsForASurvey));
     stripes_ = std::min(round_up(enough, divide_up(threads, bands_)), panels_);
   }

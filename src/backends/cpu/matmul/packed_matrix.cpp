@@ -64,7 +64,7 @@ Result<PackedMatrix> start_with_float_bias(const Builder& builder, const Node& n
   TWITE_ASSIGN(PackedMatrix matrix, start_packing(isa, kind, shape));
   TWITE_ASSIGN(const std::vector<float> bias,
                read_bias<float>(builder.graph, node, shape.channels()));
-  const bool is_in_pieces = kind == MatrixKind::kFloats && shape.engine == MatrixEngine::kVectors &&
+  const bool is_in_pieces = kind == MatrixKind::kFloats && shape.multiplied_by == &kVectorEngine &&
                             shape.compact_bits == 0 &&
                             shape.weights_in_channel() > kDeepestFloatSum;
   const size_t bytes = bytes_of_terms(shape);
@@ -78,12 +78,7 @@ Result<PackedMatrix> start_with_float_bias(const Builder& builder, const Node& n
 WeightKey key_of(const PackedMatrix& matrix, const TensorDecl& weights) {
   const MatrixLayout& layout = matrix.layout;
   return {weights,
-          layout.skips_zeros()           ? "checked panels"
-          : layout.uses_inner_products() ? "scaled panels"
-          : layout.uses_amx()            ? "panels of whole tiles"
-          : layout.is_centred()          ? "unsigned panels of groups"
-          : layout.uses_short_sums()     ? "panels of groups"
-                                         : "panels",
+          layout.engine().panels,
           {static_cast<int>(matrix.isa), static_cast<int>(layout.kind), layout.group_channels,
            layout.run_length, layout.run_count, layout.groups, layout.is_deep, layout.compact_bits,
            layout.runs_are_blocks}};
@@ -122,7 +117,7 @@ Status fill_panels(const Builder& builder, const PackedMatrix& matrix, const Ten
 
 Result<PackedMatrix> finish_packing(const Builder& builder, PackedMatrix matrix,
                                     const TensorDecl& weights) {
-  const size_t term_bytes = matrix.layout.skips_zeros() ? bytes_of_terms(matrix.layout) : 0;
+  const size_t term_bytes = matrix.layout.engine().has_notes ? bytes_of_terms(matrix.layout) : 0;
   TWITE_ASSIGN(const Weights rest,
                take_panels(builder, key_of(matrix, weights), matrix, term_bytes));
   if (term_bytes != 0) matrix.terms.sums = rest.as<int32_t>();

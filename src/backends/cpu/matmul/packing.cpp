@@ -5,9 +5,6 @@
 
 #include "backends/cpu/layout/kernels/line_transposition.h"
 #include "backends/cpu/layout/transposition.h"
-#include "backends/cpu/matmul/kernels/dot/amx_matrix.h"
-#include "backends/cpu/matmul/kernels/inner_products.h"
-#include "backends/cpu/matmul/kernels/short_sums.h"
 #include "base/integers.h"
 #include "graph/features.h"
 
@@ -32,15 +29,23 @@ std::vector<int> panel_widths(int vectors, int best, int widest) {
   return widths;
 }
 
-bool has_compact_integers(const MatrixShape& shape) {
-  return kHasEncodedConstants && shape.compact_bits != 0 && shape.compact_bits <= 8 &&
-         !shape.uses_inner_products();
-}
-
 std::vector<int> compact_widths(int full_vectors, int vectors, int best) {
   std::vector<int> widths(full_vectors / best, best);
   widths.resize(widths.size() + vectors - widths.size() * best, 1);
   return widths;
+}
+
+std::vector<int> widths_for(const MatrixLayout& layout, const IsaTraits& traits) {
+  const int vectors = divide_up(layout.group_channels, layout.lanes);
+  if (const int own = layout.engine().panel_vectors; kIsOnX86 && own != 0)
+    return panel_widths(vectors, own, own);
+  const int best = layout.is_deep                               ? 1
+                   : layout.kind == MatrixKind::kUnpackedFloats ? kWidestUnpackedTile
+                                                                : traits.panel_vectors;
+  if (kHasEncodedConstants && layout.compact_bits != 0 && layout.compact_bits <= 8)
+    return compact_widths(layout.group_channels / layout.lanes, vectors, best);
+  return panel_widths(
+      vectors, best, layout.has_integer_sums() ? best : std::max(widest_float_panel(traits), best));
 }
 
 // Consecutive channels, in consecutive columns of a panel.
@@ -115,24 +120,13 @@ MatrixLayout::MatrixLayout(Isa isa, MatrixKind kind, const MatrixShape& shape)
   if (is_narrow) steps = narrow_steps;
   is_widening = isa == Isa::kNeon && !is_float && !is_narrow;
   padded_run_length = round_up(run_length, is_narrow ? narrow_step : depth);
-  size_t channel_bytes = static_cast<size_t>(run_count) * padded_run_length * element_bytes;
-  if (uses_amx()) channel_bytes = round_up(channel_bytes, kAmxRowBytes);
-  if (uses_short_sums()) channel_bytes = round_up(channel_bytes, kGroupDepth);
-  if (uses_inner_products())
-    channel_bytes = inner_channel_bytes(weights_in_channel(), element_bytes);
+  size_t channel_bytes = window_bytes();
+  if (kIsOnX86 && engine().channel_bytes != nullptr)
+    channel_bytes = engine().channel_bytes(*this, channel_bytes);
 
-  const int best_width = is_deep                               ? 1
-                         : uses_inner_products()               ? kInnerTileVectors
-                         : kind == MatrixKind::kUnpackedFloats ? kWidestUnpackedTile
-                                                               : traits.panel_vectors;
-  const std::vector<int> widths =
-      has_compact_integers(*this)
-          ? compact_widths(group_channels / lanes, divide_up(group_channels, lanes), best_width)
-          : panel_widths(divide_up(group_channels, lanes), best_width,
-                         is_float && !uses_inner_products()
-                             ? std::max(widest_float_panel(traits), best_width)
-                             : best_width);
+  const std::vector<int> widths = widths_for(*this, traits);
   panels_in_group = static_cast<int>(widths.size());
+  panels.reserve(widths.size() * groups);
   for (int32_t group = 0; group < groups; ++group) {
     int32_t channel = group * group_channels;
     for (const int width : widths) {

@@ -5,20 +5,10 @@
 #include <vector>
 
 #include "backends/cpu/matmul/kernels/matrix.h"
+#include "backends/cpu/matmul/matrix_engine.h"
 #include "graph/features.h"
 
 namespace twite::internal::cpu {
-
-// What multiplies the panels: plain vectors, the processor's matrix unit, which is AMX or SME, or
-// the kernels of kernels/skipping.h, kernels/inner_products.h and kernels/short_sums.h.
-enum class MatrixEngine : uint8_t {
-  kVectors,
-  kUnit,
-  kSkipping,
-  kInnerProducts,
-  kShortSums,
-  kCentredShortSums
-};
 
 // Each output channel's weights are `run_count` runs of `run_length`, one after another.
 struct MatrixShape {
@@ -28,18 +18,18 @@ struct MatrixShape {
   int32_t groups = 1;
   int32_t pixels = 1;    // The channels are those of this many pixels: see folding.h.
   bool is_deep = false;  // For bytes: see matmul/kernels/dot/deep_sums.h.
-  MatrixEngine engine = MatrixEngine::kVectors;
+  const MatrixEngine* multiplied_by = &kVectorEngine;
 
   // For panels that keep weights as narrow as they are stored (kernels/compact_matrix.h). Else 0.
   int32_t compact_bits = 0;
   bool runs_are_blocks = false;
 
-  bool uses_short_sums() const { return kIsOnX86 && engine >= MatrixEngine::kShortSums; }
-  bool skips_zeros() const { return kHasFloats && engine == MatrixEngine::kSkipping; }
-  bool uses_inner_products() const { return kIsOnX86 && engine == MatrixEngine::kInnerProducts; }
-  // Whether the kernel looks through a block of rows first, for work that it can spare.
-  bool surveys_rows() const { return uses_short_sums() || skips_zeros() || uses_inner_products(); }
-  bool is_centred() const { return kIsOnX86 && engine == MatrixEngine::kCentredShortSums; }
+  // Away from x86 the other engines take only floats, so a cut build may do without them.
+  const MatrixEngine& engine() const {
+    return kIsOnX86 || kHasFloats ? *multiplied_by : kVectorEngine;
+  }
+  bool uses_short_sums() const { return kIsOnX86 && engine().has_short_sums; }
+  bool is_centred() const { return kIsOnX86 && engine().is_centred; }
   int32_t blocks() const { return runs_are_blocks ? run_count : 1; }
   int32_t channels() const { return groups * group_channels; }
   int64_t weights_in_channel() const { return int64_t{run_count} * run_length; }
@@ -64,9 +54,7 @@ struct MatrixLayout : MatrixShape {
   int64_t steps = 0;  // What one row of one group costs, in steps of one vector.
 
   bool has_integer_sums() const { return kind >= MatrixKind::kBytes; }
-  bool uses_unit() const { return (kIsOnX86 || kHasFloats) && engine == MatrixEngine::kUnit; }
-  bool uses_amx() const { return kIsOnX86 && uses_unit(); }
-  bool uses_sme() const { return !kIsOnX86 && uses_unit(); }
+  int64_t window_bytes() const { return int64_t{run_count} * padded_run_length * element_bytes; }
   bool has_fields() const { return compact_bits != 0 && compact_bits < 8; }
   bool is_narrow() const { return panels[0].vectors == Panel::kNarrow; }
 

@@ -1,11 +1,9 @@
 #include "backends/cpu/matmul/panel_packer.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "backends/cpu/matmul/byte_sums.h"
 #include "backends/cpu/matmul/compact_panels.h"
-#include "backends/cpu/matmul/kernels/inner_products.h"
 #include "backends/cpu/matmul/widening_weights.h"
 #include "base/buffer.h"
 #include "base/mapped_file.h"
@@ -72,40 +70,12 @@ void pack_fields(const PackingJob& job, std::span<const Panel> panels) {
   }
 }
 
-// An exponent of all ones carries into the sign, when one is added to it.
-bool has_non_finite(const MatrixLayout& layout, const Panel& panel, const std::byte* packed) {
-  using Words [[gnu::vector_size(16)]] = uint32_t;
-  const bool has_halves = layout.element_bytes == 2;
-  const uint32_t exponents = has_halves ? 0x7c007c00 : 0x7f800000;
-  const uint32_t ones = has_halves ? 0x04000400 : 0x00800000;
-  const int64_t bytes =
-      layout.weights_in_channel() * panel.vectors * layout.lanes * layout.element_bytes;
-  Words carries = {};
-  for (const std::byte *at = packed + panel.offset, *end = at + bytes; at < end;
-       at += sizeof(Words)) {
-    Words words;
-    std::memcpy(&words, at, sizeof words);
-    carries |= (words & exponents) + ones;
-  }
-  return ((carries[0] | carries[1] | carries[2] | carries[3]) & (exponents + ones)) != 0;
-}
-
 void pack(const PackingJob& job, std::span<const Panel> panels) {
   map_pages(source_of(job, panels));
   if (kHasNarrowConstants && job.layout.has_fields()) return pack_fields(job, panels);
   for (const Panel& panel : panels) {
     pack_one(job, panel, source_of(job, {&panel, 1}).data(), job.target + panel.offset);
-    if (job.layout.skips_zeros())
-      job.terms.sums[panel.first_channel] = has_non_finite(job.layout, panel, job.target) ? 1 : 0;
-    if constexpr (kIsOnX86 && kHasFloats) {
-      if (!job.layout.uses_inner_products()) continue;
-      const auto prepare = job.layout.compact_bits == 0 ? prepare_inner_panel<Isa::kAvx512, float>
-                           : job.layout.compact_bits == 8
-                               ? prepare_inner_panel<Isa::kAvx512, int8_t>
-                               : prepare_inner_panel<Isa::kAvx512, uint16_t>;
-      prepare(job.target + panel.offset, panel.vectors,
-              static_cast<int>(job.layout.weights_in_channel()));
-    }
+    if (const auto finish = job.layout.engine().finish_panel) finish(job, panel);
   }
 }
 

@@ -23,7 +23,7 @@ struct PackingJob {
   std::byte* target = nullptr;
 
   // Each of the `sums` gains `factor` times the sum of its channel's 8-bit weights, less their zero
-  // point, or is as kernels/skipping.h says. The rest are as kernels/compact_matrix.h says, and are
+  // point, or is the engine's note. The rest are as kernels/compact_matrix.h says, and are
   // made of `scales`.
   ChannelTerms terms = {};
   int32_t factor = 1;

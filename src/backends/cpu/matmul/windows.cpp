@@ -4,8 +4,6 @@
 #include <cstring>
 
 #include "backends/cpu/matmul/deep_floats.h"
-#include "backends/cpu/matmul/kernels/dot/amx_matrix.h"
-#include "backends/cpu/matmul/kernels/dot/sme_matrix.h"
 #include "backends/cpu/matmul/kernels/inner_products.h"
 #include "backends/cpu/matmul/kernels/short_sums.h"
 #include "base/integers.h"
@@ -35,40 +33,13 @@ bool reads_past_runs(const PackedMatrix& matrix) {
           (layout.uses_short_sums() && layout.run_length % kGradedAtOnce != 0));
 }
 
-bool gathers_rows(const MatrixLayout& layout) {
-  return layout.uses_unit() || layout.uses_short_sums() || layout.uses_inner_products();
-}
-
-// Many rows leave more time to fetch each panel. Few stay in the cache as they are staged, which
-// counts for more if the weights are there too.
-int64_t most_inner_rows(const MatrixLayout& layout) {
-  constexpr int64_t kRoom = 1 << 20;
-  const int64_t room = std::min(kRoom, static_cast<int64_t>(layout.bytes) / 2 + kRoom / 16);
-  const int64_t fitting = room / (4 * inner_row_stride(layout.weights_in_channel()));
-  return std::min<int64_t>(round_up(std::max<int64_t>(fitting, kMostFloatRows), kInnerTileRows),
-                           kMostInnerRows);
-}
-
-int64_t bytes_to_gather(const MatrixLayout& layout, int64_t band_pixels) {
-  if (layout.uses_inner_products())
-    return inner_scratch_bytes(layout.weights_in_channel(),
-                               std::min(most_inner_rows(layout), band_pixels),
-                               layout.compact_bits != 0);
-  const int64_t bytes = int64_t{layout.run_count} * layout.padded_run_length * layout.element_bytes;
-  return layout.uses_amx()   ? kRowBlock * amx_window_stride(bytes)
-         : layout.uses_sme() ? kSmeSumBytes + kRowBlock * bytes
-                             : kRowBlock / kGroupRows * graded_tile_bytes(bytes);
-}
-
 // A row or two by themselves would wait on each product of floats, and read the weights once more.
 // With a tile from the block before, they fill two middling tiles.
 int64_t rows_in_block(const MatrixLayout& layout, int64_t rows) {
-  if (layout.uses_inner_products()) {
-    const int64_t blocks = divide_up(rows, most_inner_rows(layout));
-    return std::min(rows, round_up(divide_up(rows, blocks), kInnerTileRows));
-  }
-  const bool takes_rest = kHasFloats && layout.kind == MatrixKind::kFloats && !layout.uses_unit() &&
-                          rows <= kMostFloatRows;
+  const MatrixEngine& engine = layout.engine();
+  if (kIsOnX86 && engine.rows_in_block != nullptr) return engine.rows_in_block(layout, rows);
+  const bool takes_rest =
+      kHasFloats && layout.kind == MatrixKind::kFloats && !engine.is_unit && rows <= kMostFloatRows;
   return takes_rest ? rows : std::min<int64_t>(rows, kRowBlock);
 }
 
@@ -142,7 +113,7 @@ Result<size_t> Windows::plan_bands(int64_t band_pixels) {
                         "its padding is far larger than its input");
     scratch_bytes = round_up(static_cast<int64_t>(bytes) + kStagingSlack, Buffer::kAlignment);
   }
-  if (gathers_rows(layout_)) {
+  if (const auto bytes_to_gather = layout_.engine().scratch_bytes) {
     gathered_at_ = scratch_bytes;
     scratch_bytes += bytes_to_gather(layout_, band_pixels);
   }
@@ -231,7 +202,7 @@ void Windows::multiply(const Input& input, const Band& band, const Stripe& strip
   job.input_zero = matrix_.staging.zero;
   job.weight_zero = matrix_.weight_zero;
   job.epilogue = &epilogue;
-  if (gathers_rows(layout_)) job.scratch = scratch + gathered_at_;
+  if (layout_.engine().scratch_bytes != nullptr) job.scratch = scratch + gathered_at_;
   const bool is_in_place = stages_only_sides(band);
   const int64_t pixels = band.end - band.first;
   for (job.first_pixel = 0; job.first_pixel < pixels; job.first_pixel += job.row_count) {

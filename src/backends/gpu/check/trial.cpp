@@ -24,8 +24,7 @@ constexpr Tolerance kFloat16Tolerance = {0x1p-8, 0x1p-9};
 
 // A composite may name its input in several shapes, and its kernel reads only one of them.
 TensorId unreshaped(const Graph& graph, TensorId id) {
-  while (!graph.writers.empty() && graph.writers[id] != kNoNode &&
-         patterns::is_reshape(graph.nodes[graph.writers[id]])) {
+  while (graph.writers[id] != kNoNode && patterns::is_reshape(graph.nodes[graph.writers[id]])) {
     id = graph.nodes[graph.writers[id]].inputs[0];
   }
   return id;

@@ -61,6 +61,19 @@ Status integer_power(const Call& call) {
   });
 }
 
+// Exporters leave long sums of products of constants to be folded, so these go without lanes.
+template <float (*Function)(float, float)>
+Status on_floats(const Call& call) {
+  for (Walk walk(call.output().shape, {call.input(0).shape, call.input(1).shape}); walk.next();) {
+    const Run runs[] = {walk.operand(0), walk.operand(1), walk.whole()};
+    const float* const a = call.input(0).elements<float>().data();
+    const float* const b = call.input(1).elements<float>().data();
+    float* const results = call.output().mutable_elements<float>().data() + runs[2].first;
+    for (int64_t i = 0; i < runs[2].count; ++i) results[i] = Function(a[runs[0][i]], b[runs[1][i]]);
+  }
+  return {};
+}
+
 Status multiply_complex(const Call& call) {
   struct Complex {
     float real;
@@ -99,10 +112,12 @@ constexpr TypeSet kIntegersAndBool = {kIntegerTypes, DataType::kBool};
 constexpr TypeSet kOrderedAsInt64 = {kInt64LaneTypes, DataType::kBool};
 
 constexpr Kernel kArithmeticTable[] = {
+    {OpCode::kAdd, DataType::kFloat32, on_floats<add>},
     {OpCode::kAdd, kFloatTypes, binary<double, add>},
     {OpCode::kAdd, kIntegerTypes, binary<uint64_t, add>, if_unquantized},
     {OpCode::kSub, kFloatTypes, binary<double, subtract>},
     {OpCode::kSub, kIntegerTypes, binary<uint64_t, subtract>, if_unquantized},
+    {OpCode::kMul, DataType::kFloat32, on_floats<multiply>},
     {OpCode::kMul, kFloatTypes, binary<double, multiply>},
     {OpCode::kMul, kIntegerTypes, binary<uint64_t, multiply>, if_unquantized},
     {OpCode::kMul, DataType::kComplex64, multiply_complex},
