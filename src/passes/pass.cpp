@@ -14,6 +14,7 @@ constexpr Pass kPasses[] = {
     {"fold_constants", fold_constants},
     {"fold_padding", fold_padding},
     {"fuse_prelu", fuse_prelu},
+    {"bypass_transposes", bypass_transposes},
     {"hoist_activations", hoist_activations},
     {"cancel_transposes", cancel_transposes},
     {"hoist_quantization", hoist_quantization},

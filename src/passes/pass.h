@@ -54,6 +54,7 @@ Status fold_encodings(Graph& graph, const PassContext& context);
 Status fold_constants(Graph& graph, const PassContext& context);
 Status fold_padding(Graph& graph, const PassContext& context);
 Status fuse_prelu(Graph& graph, const PassContext& context);
+Status bypass_transposes(Graph& graph, const PassContext& context);
 Status hoist_activations(Graph& graph, const PassContext& context);
 Status cancel_transposes(Graph& graph, const PassContext& context);
 Status hoist_quantization(Graph& graph, const PassContext& context);

@@ -119,7 +119,10 @@ def torch_rms_norm(trace, rows=5, width=37):
 
 
 def torch_group_norm(trace, rows=6):
-    x = trace.input(2, 32, rows, 6)
+    return torch_standardize_groups(trace, trace.input(2, 32, rows, 6))
+
+
+def torch_standardize_groups(trace, x):
     groups = x.reshape(2, 4, 8, -1)
     mean = groups.mean(2, 3, keep=True)
     centred = groups - mean
@@ -127,6 +130,20 @@ def torch_group_norm(trace, rows=6):
     scale = inverse * trace.weights(1, 4, 8, 1)
     shift = mean * -1 * scale + trace.weights(1, 4, 8, 1)
     return x * scale.reshape(2, 32, 1, 1) + shift.reshape(2, 32, 1, 1)
+
+
+def torch_group_norm_between_layers(trace, rows=6):
+    x = torch_standardize_groups(trace, trace.input(2, rows, 6, 32).transpose(0, 3, 1, 2))
+    x = x.transpose(0, 2, 3, 1)
+    return x * x.sigmoid()
+
+
+def torch_instance_norm_between_layers(trace, rows=6, channels=20, value=None):
+    x = trace.input(1, rows, 6, channels, value=value).transpose(0, 3, 1, 2)
+    centred = x - x.mean(0, 2, 3, keep=True)
+    inverse = ((centred * centred).mean(0, 2, 3) + 1e-5).reshape(1, channels, 1, 1).rsqrt()
+    x = centred * inverse * trace.weights(1, channels, 1, 1) - trace.weights(1, channels, 1, 1)
+    return x.apply("RELU", lambda x: np.maximum(x, 0)).transpose(0, 2, 3, 1)
 
 
 def keras_standardize(trace, x, axes, weights):
@@ -225,6 +242,8 @@ KERNELS = {
     torch_layer_norm: "layer norm",
     torch_rms_norm: "RMS norm",
     torch_group_norm: "group norm",
+    torch_group_norm_between_layers: "group norm",
+    torch_instance_norm_between_layers: "group norm",
     keras_layer_norm: "layer norm",
     keras_group_norm: "group norm",
     keras_rms_norm: "RMS norm",

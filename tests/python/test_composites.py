@@ -96,6 +96,37 @@ def test_a_norm_is_found_behind_the_residual_of_another():
     assert sum("layer norm" in kernel for kernel in kernels) == 3
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("channels", [3, 16, 70])
+def test_a_large_image_is_normalized_in_parts(channels, threads):
+    image = np.float32(np.random.default_rng(0).normal(30, 1, (1, 2001, 6, channels)))
+    image[0, 0, 0] = 200
+    trace = Trace(
+        spellings.torch_instance_norm_between_layers, rows=2001, channels=channels, value=image
+    )
+    interpreter = open_twite(trace.model, ["cpu"], num_threads=threads)
+    assert_same(invoke(interpreter, trace.model.main.feeds), trace.wanted)
+
+
+@pytest.mark.parametrize(
+    "norm", [spellings.torch_group_norm, spellings.torch_instance_norm_between_layers]
+)
+def test_a_group_norm_takes_one_activation(norm):
+    trace = Trace(lambda trace: norm(trace).apply("TANH", np.tanh))
+    kernels = kernels_after_checking(trace, ["cpu", "reference"])
+    assert len(kernels) == (1 if norm is spellings.torch_group_norm else 2)
+
+
+def test_a_shortcut_leaves_a_norm_its_transposes():
+    def block(trace):
+        x = trace.input(2, 5, 6, 32).transpose(0, 3, 1, 2)
+        branch = spellings.torch_standardize_groups(trace, x).transpose(0, 2, 3, 1)
+        return branch + x.transpose(0, 2, 3, 1)
+
+    kernels = kernels_after_checking(Trace(block), ["cpu", "reference"])
+    assert not any("transpose" in kernel for kernel in kernels)
+
+
 def test_a_gpu_gets_the_parts_of_one_that_it_lacks():
     kernels = kernels_after_checking(Trace(spellings.gated_silu), ["gles", "cpu"])
     assert not any(KERNELS[spellings.gated_silu] in kernel for kernel in kernels)
@@ -123,6 +154,16 @@ def turned_statistics(trace):
     return x * ((x * x).mean(1) + 1e-5).rsqrt()
 
 
+def turned_pixels(trace):
+    x = spellings.torch_standardize_groups(trace, trace.input(2, 6, 6, 32).transpose(0, 3, 1, 2))
+    return x.transpose(0, 3, 2, 1)
+
+
+def turned_shortcut(trace):
+    x = trace.input(2, 6, 6, 6)
+    return x + x.transpose(0, 3, 1, 2).transpose(0, 3, 2, 1)
+
+
 def turned_shares(trace):
     shares = trace.input(2, 6, 4).matmul(trace.input(2, 4, 6)).softmax()
     return shares.transpose(0, 2, 1).matmul(trace.input(2, 6, 4))
@@ -135,7 +176,16 @@ def negative_scale(trace):
 
 @pytest.mark.parametrize(
     "spelling",
-    [other_cube, other_axis, other_tensor, turned_statistics, turned_shares, negative_scale],
+    [
+        other_cube,
+        other_axis,
+        other_tensor,
+        turned_statistics,
+        turned_pixels,
+        turned_shortcut,
+        turned_shares,
+        negative_scale,
+    ],
 )
 def test_a_near_miss_keeps_its_own_meaning(spelling):
     kernels_after_checking(Trace(spelling), ["cpu", "reference"])

@@ -19,7 +19,8 @@ class CompositeStep : public Step {
 
   TaskResult plan(const PlanContext& context) const final {
     if (context.values[outputs[0]].count() == 0) return make_idle_task(context);
-    std::optional<Problem> problem = Problem::of({graph_, composite_, context.values}, outputs[0]);
+    std::optional<Problem> problem =
+        Problem::of({graph_, composite_, context.values}, composite_.node.outputs[0]);
     TWITE_REFUSE_UNLESS(problem, "its pattern does not fit these shapes");
     return plan_problem(context, *std::move(problem));
   }

@@ -69,8 +69,8 @@ std::vector<TensorId> guess_inputs(const Scope& scope, const Node& variance) {
 // Works out tensors as polynomials in one input and its statistics.
 class Algebra {
  public:
-  Algebra(const Scope& scope, TensorId input)
-      : scope_(scope), input_(input), total_(scope.count(input)) {}
+  Algebra(const Scope& scope, TensorId input, const Node* activation)
+      : scope_(scope), input_(input), total_(scope.count(input)), norm_{.activation = activation} {}
 
   std::optional<Normalization> recognize(TensorId output) {
     const Formula result = evaluate(output);
@@ -107,6 +107,8 @@ class Algebra {
 
   Formula evaluate(const Node& node) {
     if (is_mean(node)) return average(node);
+    if (node.code == OpCode::kTranspose) return turn(node);
+    if (&node == norm_.activation) return evaluate(node.inputs[0]);
     if (node.code != OpCode::kSquaredDifference && !is_arithmetic(node)) return {};
     if (node.inputs.size() == 2 && !is_reshape(node)) return combine(node);
     Formula x = evaluate(node.inputs[0]);
@@ -117,6 +119,11 @@ class Algebra {
     if (node.code == OpCode::kRsqrt) x.value = root(x.value, -1);
     if (node.code == OpCode::kSqrt) x.value = root(x.value, 1);
     return x;
+  }
+
+  Formula turn(const Node& node) {
+    Formula x = evaluate(node.inputs[0]);
+    return transpose(scope_, node, x.span) ? x : Formula{};
   }
 
   Formula combine(const Node& node) {
@@ -204,8 +211,8 @@ class Algebra {
     const Formula x = evaluate(node.inputs[0]);
     const Shape& shape = scope_.shape(node.inputs[0]);
     const auto reduced = scope_.integers(node.inputs[1]);
-    if (!reduced || x.value.is_spoiled() || x.span != Walk(total_, 1) || shape.count() != total_)
-      return {};
+    const auto axes = x.span.split(shape);
+    if (!reduced || x.value.is_spoiled() || !axes || shape.count() != total_) return {};
     Walk kept;
     int64_t count = 1;
     for (int axis = 0; axis < shape.rank(); ++axis) {
@@ -215,7 +222,7 @@ class Algebra {
       if (std::any_of(reduced->begin(), reduced->end(), is_this)) {
         count *= shape[axis];
       } else {
-        kept.append(Stride{shape[axis], shape.count(axis + 1, shape.rank())});
+        kept.append((*axes)[axis]);
       }
     }
     if (kept_ && kept != *kept_) return {};
@@ -304,14 +311,34 @@ class Algebra {
 
 }  // namespace
 
+bool is_activation(const Node& node) {
+  using enum OpCode;
+  constexpr OpCode kCodes[] = {kRelu, kRelu6, kLeakyRelu, kGelu, kHardSwish, kElu, kTanh};
+  return std::count(std::begin(kCodes), std::end(kCodes), node.code) > 0;
+}
+
 std::optional<Normalization> Normalization::of(const Scope& scope, TensorId output) {
-  const Node* const last = scope.writer(output);
+  const Node* last = scope.writer(output);
+  const bool is_turned = last != nullptr && last->code == OpCode::kTranspose;
+  const Node* activation = nullptr;
+  if (is_turned) {
+    last = scope.writer(scope.unreshaped(last->inputs[0]));
+    if (last != nullptr && is_activation(*last)) {
+      activation = last;
+      last = scope.writer(scope.unreshaped(last->inputs[0]));
+    }
+  }
   const Node* const variance =
       last == nullptr || is_reshape(*last) ? nullptr : find_variance(scope, *last);
   if (variance == nullptr) return std::nullopt;
-  for (const TensorId input : guess_inputs(scope, *variance)) {
+  for (TensorId input : guess_inputs(scope, *variance)) {
+    if (is_turned) {
+      const Node* const entry = scope.writer(input, OpCode::kTranspose);
+      if (entry == nullptr) continue;
+      input = scope.unreshaped(entry->inputs[0]);
+    }
     if (scope.count(input) != scope.count(output) || scope.is_constant(input)) continue;
-    if (auto found = Algebra(scope, input).recognize(output)) return found;
+    if (auto found = Algebra(scope, input, activation).recognize(output)) return found;
   }
   return std::nullopt;
 }

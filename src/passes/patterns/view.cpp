@@ -5,22 +5,6 @@
 namespace twite::internal::patterns {
 namespace {
 
-bool transpose(const Scope& scope, const Node& node, View& view) {
-  const auto order = scope.integers(node.inputs[1]);
-  const auto axes = view.walk.split(scope.shape(node.inputs[0]));
-  if (!order || !axes || order->size() != axes->size()) return false;
-  const int64_t rank = std::ssize(*axes);
-  bool is_taken[kMaxRank] = {};
-  view.walk = {};
-  for (int64_t axis : *order) {
-    if (axis < 0) axis += rank;
-    if (axis < 0 || axis >= rank || is_taken[axis]) return false;
-    is_taken[axis] = true;
-    view.walk.append((*axes)[axis]);
-  }
-  return true;
-}
-
 bool slice(const Scope& scope, const Node& node, View& view) {
   const Shape& from = scope.shape(node.inputs[0]);
   const Shape& to = scope.shape(node.outputs[0]);
@@ -61,7 +45,7 @@ bool apply(const Scope& scope, const Node& node, View& view) {
   if (from.count() != to.count()) return false;
   if (const auto scaling = scope.scaling(node)) view.scale *= scaling->factor;
   if (!is_moderate(view.scale)) return false;
-  return node.code != OpCode::kTranspose || transpose(scope, node, view);
+  return node.code != OpCode::kTranspose || transpose(scope, node, view.walk);
 }
 
 }  // namespace
@@ -139,6 +123,22 @@ int64_t Walk::offset_of(int64_t index) const {
   for (size_t i = loops.size(); i-- > 0; index /= loops[i].size)
     offset += index % loops[i].size * loops[i].step;
   return offset;
+}
+
+bool transpose(const Scope& scope, const Node& node, Walk& walk) {
+  const auto order = scope.integers(node.inputs[1]);
+  const auto axes = walk.split(scope.shape(node.inputs[0]));
+  if (!order || !axes || order->size() != axes->size()) return false;
+  const int64_t rank = std::ssize(*axes);
+  bool is_taken[kMaxRank] = {};
+  walk = {};
+  for (int64_t axis : *order) {
+    if (axis < 0) axis += rank;
+    if (axis < 0 || axis >= rank || is_taken[axis]) return false;
+    is_taken[axis] = true;
+    walk.append((*axes)[axis]);
+  }
+  return true;
 }
 
 std::vector<View> views_of(const Scope& scope, TensorId id) {

@@ -48,6 +48,9 @@ class Walk {
   std::vector<Stride> several_;
 };
 
+// Turns a walk of a TRANSPOSE's input into one of its output, if there is one.
+bool transpose(const Scope& scope, const Node& node, Walk& walk);
+
 struct View {
   TensorId source = kNoTensor;
   int64_t offset = 0;

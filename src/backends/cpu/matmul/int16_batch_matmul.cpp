@@ -17,7 +17,8 @@ class Int16ProductStep final : public Step {
       : isa_(builder.isa),
         node_(node),
         attributes_(product_attributes(node)),
-        multiply_(TWITE_KERNEL(builder.isa, multiply_doubles)) {
+        widen_(TWITE_KERNEL(builder.isa, widen_to_doubles)),
+        multiply_(TWITE_KERNEL(builder.isa, multiply_exactly)) {
     const Graph& graph = builder.graph;
     // TFLite's multiplier has only 16 bits.
     factor_ = wide_factor(to_multiplier(double{graph.input_of(node, 0).quantization.scale() *
@@ -42,7 +43,6 @@ class Int16ProductStep final : public Step {
     ScratchLayout layout;
     plan.matrix = layout.add<double>(plan.depth * plan.padded_columns);
     plan.block = layout.add<double>(kExactRows * plan.depth);
-    plan.sums = layout.add<double>(kExactRows * plan.padded_columns);
     const int64_t products = output.count() * plan.depth;
     const Workload load = {plan.batches.count() * plan.rows, static_cast<double>(products) / 4,
                            layout.bytes(), products};
@@ -56,18 +56,14 @@ class Int16ProductStep final : public Step {
     int64_t padded_columns;  // An odd multiple, so that rows fall in different cache sets.
     ScratchLayout::Part<double> matrix = {};
     ScratchLayout::Part<double> block = {};
-    ScratchLayout::Part<double> sums = {};
   };
 
-  static void widen_row(double* to, const Value& value, int64_t first, int64_t step,
-                        int64_t count) {
-    const int16_t* const from = data_of<int16_t>(value) + first;
-    const int32_t zero_point = value.quantization().zero_point();
-    for (int64_t i = 0; i < count; ++i) to[i] = from[i * step] - zero_point;
+  void widen_row(double* to, const Value& value, int64_t first, int64_t step, int64_t count) const {
+    widen_(to, data_of<int16_t>(value) + first, step, count, value.quantization().zero_point());
   }
 
   // A few columns at a time, whose lines stay in L1 if the matrix is transposed.
-  static void widen_matrix(double* to, const Plan& plan, const Value& value, int64_t start) {
+  void widen_matrix(double* to, const Plan& plan, const Value& value, int64_t start) const {
     const int64_t together = plan.right.column == 1 ? plan.columns : 8;
     for (int64_t first = 0; first < plan.columns; first += together) {
       for (int64_t k = 0; k < plan.depth; ++k) {
@@ -81,9 +77,7 @@ class Int16ProductStep final : public Step {
   void run(const Plan& plan, std::span<Value> values, const Share& share) const {
     double* const matrix = plan.matrix.in(share.scratch);
     double* const block = plan.block.in(share.scratch);
-    double* const sums = plan.sums.in(share.scratch);
-    std::fill(matrix, sums, 0.0);
-    int16_t* output = data_of<int16_t>(values[outputs[0]]) + share.first * plan.columns;
+    std::fill(matrix, block + kExactRows * plan.depth, 0.0);
     int64_t held = -1;
     for (int64_t unit = share.first; unit < share.end;) {
       const int64_t batch = unit / plan.rows;
@@ -96,19 +90,17 @@ class Int16ProductStep final : public Step {
                   plan.left.column, plan.depth);
       }
       if (std::exchange(held, right) != right) widen_matrix(matrix, plan, values[inputs[1]], right);
-      multiply_(sums, block, matrix, plan.depth, plan.padded_columns, plan.columns);
-      for (int64_t m = 0; m < count; ++m, ++unit) {
-        for (const double sum : std::span(sums + m * plan.padded_columns, plan.columns)) {
-          *output++ = static_cast<int16_t>(round_sum(sum * factor_, encoding_));
-        }
-      }
+      multiply_(data_of<int16_t>(values[outputs[0]]) + unit * plan.columns, count,
+                {block, matrix, plan.padded_columns, plan.depth, plan.columns, factor_, encoding_});
+      unit += count;
     }
   }
 
   Isa isa_;
   const Node& node_;
   const BatchMatMulAttributes& attributes_;
-  void (*multiply_)(double*, const double*, const double*, int64_t, int64_t, int64_t);
+  void (*widen_)(double*, const int16_t*, int64_t, int64_t, int32_t);
+  void (*multiply_)(int16_t*, int64_t, const ExactProduct&);
   double factor_;
   Encoding encoding_;
 };

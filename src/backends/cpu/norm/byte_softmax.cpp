@@ -57,7 +57,7 @@ class ByteSoftmaxStep final : public Step {
     job_.unit = unit;
     for (int digit = 0; digit < 24; ++digit) {
       // Less is far below any step, and three such factors make no subnormal number.
-      const double exponent = std::min(step * (digit % 8 << digit / 8 * 3), 27.0);
+      const double exponent = std::min(step * ((digit % 8 << digit / 8 * 3) % 256), 27.0);
       job_.factors[digit / 8][digit % 8] =
           static_cast<float>(portable_exp(-exponent)) * (digit < 8 ? 0x1p30F : 1);
     }

@@ -1,7 +1,7 @@
 #include "backends/cpu/norm/kernels/normalization.h"
 
 #include "backends/cpu/composite_step.h"
-#include "passes/patterns/normalization.h"
+#include "backends/cpu/norm/image_norm_task.h"
 
 namespace twite::internal::cpu {
 namespace {
@@ -14,41 +14,59 @@ class NormalizationStep final : public CompositeStep<Normalization> {
       : CompositeStep(builder, code == OpCode::kLayerNorm ? "layer norm"
                                : code == OpCode::kRmsNorm ? "RMS norm"
                                                           : "group norm"),
-        rows_(TWITE_KERNEL(isa_, normalize_rows)),
-        image_(TWITE_KERNEL(isa_, normalize_image)) {
+        rows_(TWITE_KERNEL(isa_, normalize_rows)) {
     std::erase_if(inputs,
                   [&](TensorId id) { return builder.graph.tensors[id].constant.has_value(); });
     overwritable = inputs;
+    if (code == OpCode::kGroupNorm) fuse_activation(builder);
   }
 
  private:
+  // One that follows, unless the pattern has its own.
+  void fuse_activation(Builder& builder) {
+    const auto declared = Normalization::of({graph_, *builder.composite}, outputs[0]);
+    if (declared && declared->activation != nullptr) return;
+    if (const Composite* const whole = builder.activation_of(outputs[0])) {
+      follower_ = strip_call_for(isa_, graph_, *whole);
+      if (follower_.function != nullptr) builder.take_body(*this, *whole);
+    } else if (const Node* const next = builder.follower(outputs[0]);
+               next != nullptr && patterns::is_activation(*next)) {
+      follower_ = strip_call_for(isa_, graph_, *next);
+      if (follower_.function != nullptr) builder.take(*this, *next);
+    }
+  }
+
   TaskResult plan_problem(const PlanContext& context, Normalization problem) const override {
-    const int64_t channels = std::ssize(problem.scale);
-    const Workload load = {
-        problem.batches, static_cast<double>(context.values[outputs[0]].count()) / 4,
-        problem.pixels == 1 ? 0 : problem.scale.size() * (sizeof(double) + 2 * sizeof(float))};
+    StripCall activation = follower_;
+    if (problem.activation != nullptr) {
+      activation = strip_call_for(isa_, graph_, *problem.activation);
+      TWITE_REFUSE_UNLESS(activation.function != nullptr && follower_.function == nullptr,
+                          "no kernel takes its activation");
+    }
+    if (problem.pixels > 1)
+      return make_image_norm_task(context, isa_, std::move(problem), activation, outputs[0]);
+    const Workload load = {problem.batches,
+                           static_cast<double>(context.values[outputs[0]].count()) / 4};
     return make_task(
         context, load,
-        [this, channels, norm = std::move(problem)](std::span<Value> values, const Share& share) {
+        [this, activation, norm = std::move(problem)](std::span<Value> values, const Share& share) {
           const NormalizationJob job = {data_of<float>(values[norm.aliases[0]]),
                                         data_of<float>(values[outputs[0]]),
-                                        norm.pixels,
                                         norm.length,
                                         norm.is_centred,
                                         norm.epsilon,
                                         norm.channel_step,
-                                        channels,
+                                        std::ssize(norm.scale),
                                         norm.scale.data(),
                                         norm.shift.data()};
-          if (norm.pixels == 1) return rows_(job, share.first, share.end);
-          auto* const totals = reinterpret_cast<double*>(share.scratch);
-          for (int64_t batch = share.first; batch < share.end; ++batch)
-            image_(job, batch, totals, reinterpret_cast<float*>(totals + channels));
+          rows_(job, share.first, share.end);
+          activation.apply_in_place(job.output + share.first * job.length,
+                                    (share.end - share.first) * job.length);
         });
   }
 
   void (*rows_)(const NormalizationJob&, int64_t, int64_t);
-  void (*image_)(const NormalizationJob&, int64_t, double*, float*);
+  StripCall follower_;
 };
 
 StepResult build_normalization(Builder& builder, const Node& node) {

@@ -43,6 +43,9 @@ class ShortSoftmaxStep final : public Step {
       : function_(TWITE_KERNEL(builder.isa, softmax_shorts)),
         terms_(builder.graph.input_of(node, 0).quantization.scale() *
                node.attributes_as<SoftmaxAttributes>().beta) {
+    job_.to_table = terms_.to_table;
+    for (int i = 0; i < kPieces; ++i)
+      job_.pieces[i] = terms_.knots[i] + (terms_.knots[i + 1] - terms_.knots[i]) * 0x10000;
     builder.take(*this, node);
     inputs = overwritable = {node.inputs[0]};
     kernel = builder.kernel_name(DataType::kInt16, "softmax");
@@ -61,13 +64,14 @@ class ShortSoftmaxStep final : public Step {
                        if (length <= std::ssize(kOfFew))
                          return kOfFew[length - 1](output, row, rows, terms_);
                        for (; rows > 0; --rows, output += length, row += length)
-                         function_(output, row, length, terms_);
+                         function_(output, row, length, job_);
                      });
   }
 
  private:
-  void (*function_)(int16_t*, const int16_t*, int64_t, const ShortExponentials&);
+  void (*function_)(int16_t*, const int16_t*, int64_t, const ShortSoftmax&);
   ShortExponentials terms_;
+  ShortSoftmax job_ = {};
 };
 
 StepResult build_short_softmax(Builder& builder, const Node& node) {

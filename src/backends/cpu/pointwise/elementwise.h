@@ -6,6 +6,11 @@
 namespace twite::internal::cpu {
 
 struct StripCall {
+  // For a function of one strip, or none.
+  void apply_in_place(float* values, int64_t count) const {
+    if (function != nullptr) function(values, values, values, count, parameters);
+  }
+
   StripFunction function = nullptr;
   Parameters parameters;
 };

@@ -67,9 +67,13 @@ TWITE_INLINE void store_up_to(int16_t* to, Ints values, int64_t count) {
   const ShortLanes shorts = __builtin_convertvector(values, ShortLanes);
 #endif
   if (count >= kLanes) return write(to, shorts);
+#if defined(__AVX512F__)
+  _mm256_mask_storeu_epi16(to, first_lanes(static_cast<int>(count)), bit_cast<__m256i>(shorts));
+#else
   int16_t lanes[kLanes];
   write(lanes, shorts);
   copy_fewer_than<kLanes>(to, lanes, static_cast<int>(count));
+#endif
 }
 
 }  // namespace twite::internal::cpu::TWITE_ISA

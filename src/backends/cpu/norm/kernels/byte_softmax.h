@@ -20,7 +20,8 @@ struct ByteSoftmax {
 
   // A weight is the product of one of each, by the distance's octal digits from the lowest up, and
   // a summand is that, cut to an integer and rounded to a multiple of `unit`. So wide vectors look
-  // up three short tables instead.
+  // up three short tables instead. The last has its four entries twice, so that a ninth bit of a
+  // distance counts for nothing.
   float factors[3][8];
   int32_t unit;
 

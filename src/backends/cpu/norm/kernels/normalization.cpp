@@ -97,37 +97,6 @@ class ShortRows {
   int64_t starts_[kLanes];  // Those past the last row repeat it.
 };
 
-TWITE_INLINE float inverse_deviation(float variance, float epsilon) {
-  return 1 / __builtin_sqrtf(variance + epsilon);
-}
-
-// The same for each group of an image, which goes to each of that group's channels in `means`.
-template <bool Squares>
-TWITE_INLINE void mean_of_groups(const NormalizationJob& job, const float* image,
-                                 const float* centres, double* totals, float* means) {
-  constexpr int64_t kPixelsAtOnce = 32;
-  const int64_t channels = job.channels;
-  for (int64_t c = 0; c < channels; ++c) totals[c] = 0;
-  for (int64_t first = 0; first < job.pixels; first += kPixelsAtOnce) {
-    for (int64_t c = 0; c < channels; c += kLanes) {
-      const Floats centre = Squares ? load_up_to(centres + c, channels - c) : Floats{};
-      Floats sums = {};
-      for (int64_t pixel = first; pixel < lesser(first + kPixelsAtOnce, job.pixels); ++pixel) {
-        const Floats values = load_up_to(image + pixel * channels + c, channels - c) - centre;
-        sums += Squares ? values * values : values;
-      }
-      for (int lane = 0; lane < lesser<int64_t>(channels - c, kLanes); ++lane)
-        totals[c + lane] += sums[lane];
-    }
-  }
-  for (int64_t first = 0; first < channels; first += job.length) {
-    double total = 0;
-    for (int64_t c = first; c < first + job.length; ++c) total += totals[c];
-    for (int64_t c = first; c < first + job.length; ++c)
-      means[c] = static_cast<float>(total / static_cast<double>(job.pixels * job.length));
-  }
-}
-
 }  // namespace
 }  // namespace twite::internal::cpu::TWITE_ISA
 
@@ -187,32 +156,6 @@ void normalize_rows(const NormalizationJob& given, int64_t first, int64_t end) {
   }
 }
 
-template <Isa I>
-void normalize_image(const NormalizationJob& given, int64_t batch, double* totals, float* terms) {
-  const NormalizationJob job = given;
-  const int64_t channels = job.channels;
-  const float* from = job.input + batch * job.pixels * channels;
-  float* to = job.output + batch * job.pixels * channels;
-  float* const means = terms;
-  float* const factors = terms + channels;
-  for (int64_t c = 0; c < channels; ++c) means[c] = 0;
-  if (job.is_centred) mean_of_groups<false>(job, from, nullptr, totals, means);
-  mean_of_groups<true>(job, from, means, totals, factors);
-  for (int64_t c = 0; c < channels; ++c)
-    factors[c] = inverse_deviation(factors[c], job.epsilon) * job.scale[c];
-  for (int64_t pixel = 0; pixel < job.pixels; ++pixel, from += channels, to += channels) {
-    for (int64_t c = 0; c < channels; c += kLanes) {
-      const int64_t left = channels - c;
-      const Floats centred = load_up_to(from + c, left) - load_up_to(means + c, left);
-      store_up_to(
-          to + c,
-          multiply_add(centred, load_up_to(factors + c, left), load_up_to(job.shift + c, left)),
-          left);
-    }
-  }
-}
-
 template void normalize_rows<kIsa>(const NormalizationJob&, int64_t, int64_t);
-template void normalize_image<kIsa>(const NormalizationJob&, int64_t, double*, float*);
 
 }  // namespace twite::internal::cpu

@@ -8,11 +8,10 @@
 
 namespace twite::internal::cpu {
 
-// As in passes/patterns/normalization.h.
+// As in passes/patterns/normalization.h, with one pixel.
 struct NormalizationJob {
   const float* input;
   float* output;
-  int64_t pixels;
   int64_t length;
   bool is_centred;
   float epsilon;
@@ -22,12 +21,7 @@ struct NormalizationJob {
   const float* shift;
 };
 
-// For one pixel.
 template <Isa I>
 void normalize_rows(const NormalizationJob& given, int64_t first, int64_t end);
-
-// One batch of several pixels. `totals` and `terms` have room for one and for two of each channel.
-template <Isa I>
-void normalize_image(const NormalizationJob& given, int64_t batch, double* totals, float* terms);
 
 }  // namespace twite::internal::cpu

@@ -9,7 +9,7 @@ using namespace TWITE_ISA;
 
 template <Isa I>
 void softmax_shorts(int16_t* output, const int16_t* input, int64_t length,
-                    const ShortExponentials& terms) {
+                    const ShortSoftmax& terms) {
   const auto larger = [](Ints a, Ints b) { return a > b ? a : b; };
   Ints peak = splat(INT16_MIN);
   for (int64_t i = 0; i < length; i += kLanes) {
@@ -18,16 +18,30 @@ void softmax_shorts(int16_t* output, const int16_t* input, int64_t length,
   }
   peak = fold_to_all(peak, larger);
   const Multiplier to_table = terms.to_table;
-  for (int64_t i = 0; i < length; i += kLanes) {
-    const Ints x = rescale_lanes(load_up_to(input + i, length - i) - peak, to_table);
-    store_up_to(output + i, to_short_range(x + INT16_MAX), length - i);
-  }
 
-  // Filling vectors from the table would cost more than this loop does.
+  // As interpolate(), a strip at a time. Only the reading of the knots goes element by element.
+  constexpr int64_t kStrip = 256;
   int64_t sum = 0;
-  for (int64_t i = 0; i < length; ++i) {
-    output[i] = static_cast<int16_t>(interpolate(terms.knots, output[i]));
-    sum += output[i];
+  for (int64_t first = 0; first < length; first += kStrip) {
+    const int64_t count = lesser(length - first, kStrip);
+    int32_t offsets[kStrip];
+    int32_t pieces[kStrip];
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const Ints x = rescale_lanes(load_up_to(input + first + i, count - i) - peak, to_table);
+      const Ints offset = to_short_range(x + INT16_MAX) + 0x8000;
+      write(offsets + i, offset);
+      write(pieces + i, offset >> 7);
+    }
+    TWITE_UNROLL_TWICE for (int64_t i = 0; i < count; ++i) pieces[i] = terms.pieces[pieces[i]];
+    Ints sums = {};
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const Ints piece = load(pieces + i);
+      const Ints weights =
+          (piece & 0xffff) + (((piece >> 16) * (load(offsets + i) & 127) + 64) >> 7);
+      store_up_to(output + first + i, weights, count - i);
+      sums += weights & (lane_numbers() < static_cast<int32_t>(count - i));
+    }
+    sum += fold(sums, [](Ints a, Ints b) { return a + b; });
   }
 
   // No product reaches 2^30, so from 31 places on, every share is 0.
@@ -40,6 +54,6 @@ void softmax_shorts(int16_t* output, const int16_t* input, int64_t length,
   }
 }
 
-template void softmax_shorts<kIsa>(int16_t*, const int16_t*, int64_t, const ShortExponentials&);
+template void softmax_shorts<kIsa>(int16_t*, const int16_t*, int64_t, const ShortSoftmax&);
 
 }  // namespace twite::internal::cpu
