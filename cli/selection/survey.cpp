@@ -136,8 +136,9 @@ class Survey {
     for (const TensorDecl& tensor : graph.tensors) {
       add({"type ", tensor.type});
       if (tensor.quantization.has_blocks()) judge("feature", kBlockwiseScales, true);
-      if (!tensor.constant && tensor.shape.rank() == 4 && tensor.shape[1] > 1 &&
-          tensor.shape[2] == 1)
+      // A filter of one row takes some of the same code.
+      const int along = tensor.constant ? 2 : 1;
+      if (tensor.shape.rank() == 4 && tensor.shape[along] > 1 && tensor.shape[3 - along] == 1)
         judge("feature", kColumnImages, true);
       if (!tensor.constant) continue;
       add({"type ", tensor.constant->stored_type});

@@ -124,6 +124,20 @@ TEST(AwkwardShapes, ShortRowsShareASoftmax) {
   expect_as_reference(builder, 0);
 }
 
+TEST(AwkwardShapes, IntegerRowsOfAnyLengthShareASoftmax) {
+  for (const DataType type : {kInt8, kUint8, kInt16}) {
+    GraphBuilder builder(0);
+    const Kind shares = {type, {{type == kInt16 ? 0x1p-15F : 0x1p-8F}, {type == kInt8 ? -128 : 0}}};
+    for (const int length : {1, 5, 8, 9, 15, 16, 17, 33, 49, 257, 2049, 4096, 4097, 9000}) {
+      const TensorId scores =
+          builder.input(kind_spanning(type, -20, 20), {length < 300 ? 37 : 2, length});
+      builder.output(builder.node_with(kSoftmax, {scores}, shares,
+                                       SoftmaxAttributes{length < 300 ? 1.0F : 30}));
+    }
+    expect_as_reference(builder, 1);
+  }
+}
+
 TEST(AwkwardShapes, ConstantGroupsOfIndicesAreStillChecked) {
   for (const int last : {4, 5}) {
     GraphBuilder builder(0);

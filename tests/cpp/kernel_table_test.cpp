@@ -144,6 +144,15 @@ TEST(KernelTable, EveryRowForADepthwiseLayerIsReached) {
     for (const int stride : {1, 2}) check(storage, {2, 49, 1, 20}, {1, 9, 1, 20}, stride);
   }
   check({kFloat32, kFloat32}, {1, 8, 9, 17}, {1, 7, 7, 17}, 1);
+  for (const Storage& storage : {Storage{kFloat32, kFloat32}, {kInt8, kInt8}, {kUint8, kUint8}}) {
+    for (const int taps : {2, 4, 11}) {
+      for (const int channels : {3, 17, 200}) {
+        check(storage, {1, 2, 61, channels}, {1, 1, taps, channels}, 1 + taps % 2 * channels % 2);
+        check(storage, {2, 13, 3, channels}, {1, taps, 1, channels}, 1);
+      }
+      check(storage, {1, 12, 21, 17}, {1, taps, taps, 17}, 1);
+    }
+  }
   check({kInt8, kInt8}, {1, 1, 2, 1}, {1, 1, 66000, 2}, 1);
   walk.expect_rows_were_reached(kDepthwiseConv2D);
 }

@@ -9,16 +9,20 @@ endforeach()
 list(REMOVE_ITEM sources ${all_kernels})
 # These only choose and plan, so they are built for size.
 file(GLOB compact *.cpp)
-foreach(name attention/attention attention/rotary conv/amx_layers conv/channel_scales conv/convolution
+foreach(name attention/attention attention/rotary
+        conv/amx_layers conv/bands conv/channel_scales conv/convolution conv/flipped_convolution
         conv/inner_product_layers conv/matrix_step conv/short_sum_layers conv/skipping_layers conv/sme_layers
-        matmul/matrix_cost matmul/packed_matrix norm/normalization norm/softmax pointwise/cast pointwise/comparison pointwise/elementwise pointwise/logic)
+        layout/transpose matmul/matrix_cost matmul/packed_matrix
+        norm/byte_softmax norm/float_softmax norm/normalization norm/softmax
+        pointwise/cast pointwise/comparison pointwise/elementwise pointwise/logic
+        pointwise/quantized_pair reduce/pooling)
   list(APPEND compact ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
 endforeach()
 if(TWITE_IS_CUT)
   # In a run, these leave each element to a kernel.
-  file(GLOB callers conv/bands.cpp conv/*depthwise.cpp conv/folding.cpp layout/views.cpp matmul/*.cpp
-       norm/*softmax.cpp pointwise/*.cpp reduce/adjacent_axes.cpp reduce/pooling.cpp)
-  list(FILTER callers EXCLUDE REGEX "(batch_matmul|short_softmax|wide_table)\\.cpp$")
+  file(GLOB callers conv/*depthwise.cpp conv/folding.cpp layout/views.cpp matmul/*.cpp
+       pointwise/*.cpp reduce/adjacent_axes.cpp)
+  list(FILTER callers EXCLUDE REGEX "(batch_matmul|wide_table)\\.cpp$")
   list(APPEND compact ${callers})
 endif()
 list(REMOVE_ITEM sources ${compact})

@@ -1,5 +1,6 @@
 // The input is interleaved a piece at a time, small enough to stay in L1: a span of
-// columns, a block of channels, and the rows that one or two output rows read.
+// columns, a block of channels, and the rows that one or two output rows read. A filter of one row,
+// as for a sound, has that row interleaved with itself a few taps on.
 #include "backends/cpu/conv/kernels/dot/byte_depthwise.h"
 
 #include <algorithm>
@@ -9,7 +10,9 @@
 #include "backends/cpu/conv/depthwise.h"
 #include "backends/cpu/matmul/byte_sums.h"
 #include "backends/cpu/matmul/staging.h"
+#include "backends/shared/strided_copy.h"
 #include "graph/constants.h"
+#include "graph/features.h"
 
 namespace twite::internal::cpu {
 namespace {
@@ -72,7 +75,8 @@ class ByteDepthwiseStep final : public DepthwiseStep {
         groups_(divide_up(filter_[1], depth_)) {
     // The rows that the filter leaves over in its last group may be enough for the next output row.
     const WindowAxis& y = window_.height;
-    if (y.dilation == 1 && y.stride <= groups_ * depth_ - filter_[1]) rows_at_once = 2;
+    if (!is_flat() && y.dilation == 1 && y.stride <= groups_ * depth_ - filter_[1])
+      rows_at_once = 2;
   }
 
   Status build(Builder& builder, const Node& node) {
@@ -93,6 +97,9 @@ class ByteDepthwiseStep final : public DepthwiseStep {
   }
 
  private:
+  bool is_flat() const { return kHasColumnImages && filter_[1] == 1 && filter_[2] > 1; }
+  int terms_in_group() const { return is_flat() ? divide_up(filter_[2], depth_) : filter_[2]; }
+
   class Plan final : public DepthwisePlan {
    public:
     explicit Plan(const ByteDepthwiseStep& step) : step_(step) {}
@@ -110,10 +117,12 @@ class ByteDepthwiseStep final : public DepthwiseStep {
                           "its window is too wide");
       group_bytes_ = round_up(columns_for(span_) * column_bytes_, Buffer::kAlignment);
       scratch_bytes = step_.groups_ * group_bytes_ + kMostLanes * kDeepestDot;
+      const int64_t apart = x.dilation * (step_.is_flat() ? step_.depth_ : 1);
+      if (step_.is_flat()) scratch_bytes += (columns_for(span_) + apart) * held_channels_;
       term_places_.resize(step_.terms_);
       for (int64_t term = 0; term < step_.terms_; ++term) {
-        term_places_[term] = term / x.taps % step_.groups_ * group_bytes_ +
-                             term % x.taps * x.dilation * column_bytes_;
+        term_places_[term] = term / step_.terms_in_group() % step_.groups_ * group_bytes_ +
+                             term % step_.terms_in_group() * apart * column_bytes_;
       }
       return {};
     }
@@ -137,7 +146,11 @@ class ByteDepthwiseStep final : public DepthwiseStep {
           const int64_t left = geometry.channels - block.first_channel;
           block.channels = static_cast<int>(left <= held_channels_ ? left : kBlockChannels);
           for (int64_t row = rows.first, phase = 0; row < rows.end; ++row) {
-            if (phase == 0) interleave(image, row, columns, block, scratch);
+            if (step_.is_flat()) {
+              interleave_taps(image, row, columns, block, scratch);
+            } else if (phase == 0) {
+              interleave(image, row, columns, block, scratch);
+            }
             job.weights = step_.weights_.data + phase * step_.phase_bytes_;
             block.first_pixel = (row - rows.first) * width + x;
             step_.filter_interleaved_(job);
@@ -170,6 +183,36 @@ class ByteDepthwiseStep final : public DepthwiseStep {
       return {before, start + before, end - before};
     }
 
+    const std::byte* row_at(const Image& image, int64_t row) const {
+      if (row < 0 || row >= geometry.y.input) return padding.data();
+      return image.data + (row < image.held_rows ? row : row % image.held_rows) * row_bytes;
+    }
+
+    // From a copy of the span that has its padding. The columns past that meet only weights of 0.
+    void interleave_taps(const Image& image, int64_t output_row, const Columns& columns,
+                         const OutputBlock& block, std::byte* scratch) const {
+      const int64_t all = columns_for(block.pixels);
+      std::byte* const copy = scratch + group_bytes_ + kMostLanes * kDeepestDot;
+      if (columns.count < all) std::fill_n(copy, all * held_channels_, *padding.data());
+      if (columns.count > 0) {
+        const std::byte* const row =
+            row_at(image, output_row * geometry.y.stride - geometry.y.padding);
+        StridedCopy()
+            .axis(columns.count, geometry.channels, held_channels_)
+            .axis(block.channels, 1, 1)
+            .run({const_cast<std::byte*>(row) + columns.first * geometry.channels +
+                      block.first_channel,
+                  1},
+                 {copy + columns.before * held_channels_, 1});
+      }
+      InterleaveJob job = {
+          .target = scratch, .runs = 1, .count = all * held_channels_, .flip = step_.staging_.flip};
+      for (int i = 0; i < step_.depth_; ++i)
+        job.rows[i] =
+            reinterpret_cast<const uint8_t*>(copy + i * geometry.x.dilation * held_channels_);
+      step_.interleave_(job);
+    }
+
     void interleave(const Image& image, int64_t output_row, const Columns& columns,
                     const OutputBlock& block, std::byte* scratch) const {
       if (columns.count == 0) return;
@@ -183,13 +226,8 @@ class ByteDepthwiseStep final : public DepthwiseStep {
       const int64_t at = columns.first * geometry.channels + block.first_channel;
       int64_t row = output_row * y.stride - y.padding;
       for (int64_t group = 0; group < step_.groups_; ++group, scratch += group_bytes_) {
-        for (int i = 0; i < step_.depth_; ++i, row += y.dilation) {
-          const std::byte* data = padding.data();
-          if (row >= 0 && row < y.input) {
-            data = image.data + (row < image.held_rows ? row : row % image.held_rows) * row_bytes;
-          }
-          job.rows[i] = reinterpret_cast<const uint8_t*>(data + at);
-        }
+        for (int i = 0; i < step_.depth_; ++i, row += y.dilation)
+          job.rows[i] = reinterpret_cast<const uint8_t*>(row_at(image, row) + at);
         job.target = scratch + columns.before * column_bytes_;
         step_.interleave_(job);
       }
@@ -219,14 +257,15 @@ class ByteDepthwiseStep final : public DepthwiseStep {
     }
     const int parts = std::max({divide_up(most, 127), divide_up(-least, 128), 1});
     const int64_t channels = filter_[3];
-    const int64_t part_terms = int64_t{groups_} * filter_[2];
+    const int64_t part_terms = int64_t{groups_} * terms_in_group();
     TWITE_REFUSE_UNLESS(part_terms < (1 << 24), "its filter is too large");
     terms_ = static_cast<int>(parts * part_terms);
     const int64_t term_weights = int64_t{panel_channels_} * depth_;
     const int64_t phase_weights = divide_up(channels, panel_channels_) * terms_ * term_weights;
     phase_bytes_ = phase_weights * int64_t{sizeof(Weight)};
     weight_bytes = rows_at_once * phase_bytes_;
-    const WeightKey key(*filter.decl, "byte channel blocks",
+    const WeightKey key(*filter.decl,
+                        is_flat() ? "byte channel blocks of taps" : "byte channel blocks",
                         {static_cast<int>(builder.isa), rows_at_once, window_.height.stride});
     TWITE_ASSIGN(weights_, builder.store.take(key, weight_bytes));
     const int64_t piece = std::min(panel_channels_, kFewChannels);
@@ -237,6 +276,7 @@ class ByteDepthwiseStep final : public DepthwiseStep {
         places[phase] = phase * phase_weights + row % depth_ +
                         (row / depth_ * filter_[2] + tap % filter_[2]) * term_weights;
       }
+      if (is_flat()) places[0] = tap % depth_ + tap / depth_ * term_weights;
       for (int64_t first = 0; first < channels; first += piece) {
         const int64_t count = std::min(piece, channels - first);
         const int64_t lane = first & (panel_channels_ - 1);

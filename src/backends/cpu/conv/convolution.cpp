@@ -87,6 +87,18 @@ bool dwarfs_its_weights(const Problem& problem) {
          problem.graph.input_of(problem.node, 1).shape.count();
 }
 
+// Integers that fill no whole panel go a vector at a time, which waits on its loads, and a shallow
+// tile takes long to scale. Both count in a layer of many rows, and its weights are then few.
+bool has_poor_tiles(const Problem& problem, const MatrixShape& shape) {
+  constexpr int64_t kFewestTerms = 64;
+  const IsaTraits traits = traits_of(problem.target.isa);
+  const int32_t left_over = shape.group_channels % (traits.lanes * traits.panel_vectors);
+  return shape.compact_bits <= 8 &&
+         (4 * left_over > shape.group_channels || shape.weights_in_channel() < kFewestTerms) &&
+         count_rows(problem, shape.channels()) >= 16 &&
+         !problem.graph.input_of(problem.node, 1).constant->is_shared;
+}
+
 // For weights that are stored in fewer bits than the layer multiplies, or in blocks.
 template <MatrixKind Kind>
 double compact_cost(const Problem& problem) {
@@ -110,10 +122,10 @@ double compact_cost(const Problem& problem) {
           stored) &&
       is_symmetric && (has_blocks || scaling.scales.size() <= 1 || scaling.axis == 0) &&
       shape.groups == 1 && shape.weights_in_channel() <= kDeepest &&
-      (has_blocks ||
-       ((Kind != MatrixKind::kFloats ||
-         (weights.shape.count() >= kFewestCompactWeights && !dwarfs_its_weights(problem))) &&
-        shape.group_channels >= kMostLanes)) &&
+      (has_blocks || ((Kind != MatrixKind::kFloats ||
+                       (weights.shape.count() >= kFewestCompactWeights &&
+                        !dwarfs_its_weights(problem) && !has_poor_tiles(problem, shape))) &&
+                      shape.group_channels >= kMostLanes)) &&
       (Kind == MatrixKind::kFloats   ? longest_sum <= kDeepestFloatSum
        : Kind == MatrixKind::kHybrid ? longest_sum <= kDeepestHybridSum
                                      : byte_sums_fit(graph, node));

@@ -126,12 +126,13 @@ MatrixLayout::MatrixLayout(Isa isa, MatrixKind kind, const MatrixShape& shape)
 
   const std::vector<int> widths = widths_for(*this, traits);
   panels_in_group = static_cast<int>(widths.size());
-  panels.reserve(widths.size() * groups);
+  panels = std::vector<Panel>(widths.size() * groups);
+  Panel* panel = panels.data();
   for (int32_t group = 0; group < groups; ++group) {
     int32_t channel = group * group_channels;
     for (const int width : widths) {
       const int32_t end = std::min(channel + width * lanes, (group + 1) * group_channels);
-      panels.push_back({bytes, is_narrow ? Panel::kNarrow : width, channel, end});
+      *panel++ = {bytes, is_narrow ? Panel::kNarrow : width, channel, end};
       const size_t step_bytes = depth * element_bytes;
       bytes += (is_narrow ? end - channel : width * lanes) *
                (has_fields() ? divide_up(channel_bytes / step_bytes, 8 / compact_bits) * step_bytes

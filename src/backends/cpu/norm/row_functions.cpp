@@ -19,6 +19,7 @@ uint8_t largest_byte(std::span<const uint8_t> row, uint8_t flip) {
   constexpr size_t kBlock = 16;
   uint8_t peak = 0;
   if (row.size() < kBlock) {
+#pragma GCC unroll 4
     for (const uint8_t byte : row) peak = std::max<uint8_t>(peak, byte ^ flip);
     return peak;
   }
@@ -31,12 +32,15 @@ uint8_t largest_byte(std::span<const uint8_t> row, uint8_t flip) {
   return peak;
 }
 
+using FourFloats [[gnu::vector_size(16)]] = float;
+
 // Within 1e-5, which is far less than a step, and the same on every platform.
-float quick_log(float x) {
-  const int32_t power = (bit_cast<int32_t>(x) - bit_cast<int32_t>(0.70710678F)) >> 23;
-  const auto m = bit_cast<float>(bit_cast<int32_t>(x) - (power << 23));
-  const float ratio = (m - 1) / (m + 1);
-  return static_cast<float>(power) * 0.69314718F +
+FourFloats quick_log(FourFloats x) {
+  using FourInts [[gnu::vector_size(16)]] = int32_t;
+  const FourInts power = (bit_cast<FourInts>(x) - bit_cast<int32_t>(0.70710678F)) >> 23;
+  const auto m = bit_cast<FourFloats>(bit_cast<FourInts>(x) - (power << 23));
+  const FourFloats ratio = (m - 1) / (m + 1);
+  return __builtin_convertvector(power, FourFloats) * 0.69314718F +
          ratio * (2 + ratio * ratio * (2.0F / 3 + ratio * ratio * 0.4F));
 }
 
@@ -101,18 +105,18 @@ class ByteRowsStep final : public RowFunctionStep {
   }
 
  private:
+  static constexpr int64_t kTogether = 16;
+
   // Results gather in a strip, which may hold many rows or part of one.
   void run(std::byte* output, const std::byte* input, int64_t rows, int64_t length) const override {
     constexpr int64_t kRoom = 1024;
-    constexpr int64_t kTogether = 16;
     float strip[kRoom];
     int64_t held = 0;
     const auto* row = reinterpret_cast<const uint8_t*>(input);
     Decoding decodings[kTogether];
+    std::fill_n(decodings, kTogether, decoding_);
     for (int64_t number = 0; number < rows; ++number, row += length) {
-      // Each ends in a long chain of arithmetic, which several then go through side by side.
-      for (int64_t i = 0; number % kTogether == 0 && i < std::min(kTogether, rows - number); ++i)
-        decodings[i] = decoding_for({row + i * length, static_cast<size_t>(length)});
+      if (number % kTogether == 0) fit(decodings, row, std::min(kTogether, rows - number), length);
       for (int64_t done = 0; done < length;) {
         const int64_t count = std::min(length - done, kRoom - held);
         decode(strip + held, row + done, count, decodings[number % kTogether]);
@@ -133,21 +137,29 @@ class ByteRowsStep final : public RowFunctionStep {
       to[i] = (static_cast<float>(from[i] ^ coding.flip) - coding.offset) * coding.scale;
   }
 
-  Decoding decoding_for(std::span<const uint8_t> row) const {
-    Decoding decoding = decoding_;
-    int64_t sum = 0;
-    if constexpr (F == RowFunction::kL2Normalization) {
+  // Sets each row's offset for a softmax, or else its scale. Each ends in a long chain of
+  // arithmetic, which all go through side by side.
+  void fit(Decoding* decodings, const uint8_t* bytes, int64_t rows, int64_t length) const {
+    const auto flip = static_cast<uint8_t>(decoding_.flip);
+    float peaks[kTogether] = {};
+    FourFloats sums[kTogether / 4] = {};
+    for (int64_t i = 0; i < rows; ++i) {
+      const std::span<const uint8_t> row(bytes + i * length, length);
+      const int peak = F == RowFunction::kLogSoftmax ? largest_byte(row, flip) : 0;
+      int64_t sum = 0;
 #pragma GCC unroll 4
-      for (const uint8_t byte : row) sum += terms_[byte];
-      decoding.scale = 1 / std::sqrt(static_cast<float>(std::max<int64_t>(sum, 1)));
-    } else {
-      const int peak = largest_byte(row, static_cast<uint8_t>(decoding.flip));
-#pragma GCC unroll 4
-      for (const uint8_t byte : row) sum += terms_[peak - (byte ^ decoding.flip)];
-      decoding.offset =
-          static_cast<float>(peak) + quick_log(static_cast<float>(sum) * 0x1p-30F) / decoding.scale;
+      for (const uint8_t byte : row)
+        sum += terms_[F == RowFunction::kLogSoftmax ? peak - (byte ^ flip) : byte];
+      peaks[i] = static_cast<float>(peak);
+      sums[i / 4][i % 4] = static_cast<float>(sum);
     }
-    return decoding;
+    if constexpr (F == RowFunction::kLogSoftmax) {
+      for (FourFloats& four : sums) four = quick_log(four * 0x1p-30F) / decoding_.scale;
+      for (int64_t i = 0; i < rows; ++i) decodings[i].offset = peaks[i] + sums[i / 4][i % 4];
+    } else {
+      for (int64_t i = 0; i < rows; ++i)
+        decodings[i].scale = 1 / std::sqrt(std::max(sums[i / 4][i % 4], 1.0F));
+    }
   }
 
   Decoder decode_;

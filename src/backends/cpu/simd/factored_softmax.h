@@ -1,14 +1,14 @@
-// SOFTMAX of bytes, a vector at a time, for rows of at least 16: see norm/kernels/byte_softmax.h.
+// SOFTMAX of bytes, a vector at a time: see norm/kernels/byte_softmax.h.
 #pragma once
 
 #include "backends/cpu/norm/kernels/byte_softmax.h"
-#include "backends/cpu/simd/vectors.h"
+#include "backends/cpu/simd/transpose.h"
 
 #if defined(__AVX2__)
 
 namespace twite::internal::cpu::TWITE_ISA {
 
-// A row's largest byte, once the bits of `flip` are inverted, but as it is stored.
+// The largest of at least 16 bytes, once the bits of `flip` are inverted, but as it is stored.
 TWITE_INLINE uint8_t peak_of(const uint8_t* row, int64_t length, uint8_t flip) {
   using Bytes [[gnu::vector_size(16)]] = uint8_t;
   using WideBytes [[gnu::vector_size(32)]] = uint8_t;
@@ -38,6 +38,8 @@ class FactoredSoftmax {
       uint8_t* const to = output + first * length * job_.output_bytes;
       if (length > kRoom) {
         take_long_row(to, input + first * length, length);
+      } else if (length < kShortest) {
+        take_short_rows(to, input + first * length, lesser(together, rows - first), length);
       } else {
         take_rows(to, input + first * length, lesser(together, rows - first), length);
       }
@@ -45,12 +47,45 @@ class FactoredSoftmax {
   }
 
  private:
+  static constexpr int64_t kShortest = 16;
   static constexpr int64_t kRoom = 4096;
 
   // Sums of summands, which have 31 bits: without the low 15 of those, and whole but wrapped.
   struct Sums {
     Unsigneds highs;
     Unsigneds wrapped;
+  };
+
+  // A copy of the job's, which stores cannot change.
+  class Terms {
+   public:
+    TWITE_INLINE explicit Terms(const ByteSoftmax& job)
+        : tables_{read<__m256>(job.factors[0]), read<__m256>(job.factors[1]),
+                  read<__m256>(job.factors[2])},
+          unit_(job.unit) {}
+
+    // Gives the weights, and adds the summands of the lanes that count.
+    TWITE_INLINE Floats add(Sums& sums, Ints distances, Ints counts) const {
+      const Floats weights = look_up(tables_[0], distances) * look_up(tables_[1], distances >> 3) *
+                             look_up(tables_[2], distances >> 6);
+      const auto summands = bit_cast<Unsigneds>(
+          (__builtin_convertvector(weights, Ints) + unit_ / 2) & (counts & -unit_));
+      sums = {sums.highs + (summands >> 15), sums.wrapped + summands};
+      return weights;
+    }
+
+   private:
+    // By the low three bits of each lane.
+    TWITE_INLINE static Floats look_up(__m256 table, Ints digits) {
+#if defined(__AVX512F__)
+      return _mm512_permutexvar_ps(bit_cast<__m512i>(digits), _mm512_broadcast_f32x8(table));
+#else
+      return _mm256_permutevar8x32_ps(table, bit_cast<__m256i>(digits));
+#endif
+    }
+
+    __m256 tables_[3];
+    int32_t unit_;
   };
 
   // Each step waits on the one before, so short rows go through each several at a time.
@@ -65,10 +100,37 @@ class FactoredSoftmax {
       highs[m] = sums.highs;
       wrapped[m] = sums.wrapped;
     }
-    Doubles totals = {};
-    add_totals(totals, {sum_each(highs), sum_each(wrapped)});
-    const Floats scales = job_.steps_in_one / to_floats(totals);
+    const Floats scales = scales_for({sum_each(highs), sum_each(wrapped)});
     for (int64_t m = 0; m < rows; ++m) scale(weights_ + m * length, length, scales[m]);
+    job_.encode(output, weights_, rows * length, job_.encoding);
+  }
+
+  // Each lane takes a row.
+  TWITE_INLINE void take_short_rows(uint8_t* output, const uint8_t* input, int64_t rows,
+                                    int64_t length) {
+    uint8_t copy[(kLanes + 1) * kShortest] = {};
+    __builtin_memcpy(copy, input, rows * length);
+    Ints levels[kShortest];
+    for (int64_t first = 0; first < length; first += kLanes) {
+      Ints square[kLanes];
+      TWITE_UNROLL for (int m = 0; m < kLanes; ++m) square[m] = load(copy + m * length + first);
+      transpose_square(square);
+      TWITE_UNROLL for (int i = 0; i < kLanes; ++i) levels[first + i] = square[i] ^ job_.flip;
+    }
+    Ints peaks = {};
+    for (int64_t i = 0; i < length; ++i) peaks = greater(peaks, levels[i]);
+    const Terms terms(job_);
+    Floats shares[kShortest] = {};
+    Sums sums = {};
+    for (int64_t i = 0; i < length; ++i) shares[i] = terms.add(sums, peaks - levels[i], splat(-1));
+    const Floats scales = scales_for(sums);
+    // Each store reaches into the next row, so a row's first vector goes last.
+    for (int64_t first = (length - 1) / kLanes * kLanes; first >= 0; first -= kLanes) {
+      Floats square[kLanes];
+      TWITE_UNROLL for (int i = 0; i < kLanes; ++i) square[i] = shares[first + i] * scales;
+      transpose_square(square);
+      TWITE_UNROLL for (int m = 0; m < kLanes; ++m) store(weights_ + m * length + first, square[m]);
+    }
     job_.encode(output, weights_, rows * length, job_.encoding);
   }
 
@@ -92,35 +154,20 @@ class FactoredSoftmax {
     }
   }
 
-  TWITE_INLINE static void add_totals(Doubles& totals, const Sums& sums) {
+  // With a row in each lane. Doubles hold the totals exactly.
+  TWITE_INLINE Floats scales_for(const Sums& sums) const {
     const auto lows = bit_cast<Ints>(sums.wrapped - (sums.highs << 15));
-    totals += __builtin_convertvector(bit_cast<Ints>(sums.highs), Doubles) * 0x1p15 +
-              __builtin_convertvector(lows, Doubles);
-  }
-
-  // By the low three bits of each lane.
-  TWITE_INLINE static Floats look_up(__m256 table, Ints digits) {
-#if defined(__AVX512F__)
-    return _mm512_permutexvar_ps(bit_cast<__m512i>(digits), _mm512_broadcast_f32x8(table));
-#else
-    return _mm256_permutevar8x32_ps(table, bit_cast<__m256i>(digits));
-#endif
+    return job_.steps_in_one /
+           to_floats(__builtin_convertvector(bit_cast<Ints>(sums.highs), Doubles) * 0x1p15 +
+                     __builtin_convertvector(lows, Doubles));
   }
 
   // The last vector overlaps the one before.
   TWITE_INLINE Sums weigh(float* to, const uint8_t* row, int64_t length, int32_t peak) const {
-    const __m256 tables[] = {read<__m256>(job_.factors[0]), read<__m256>(job_.factors[1]),
-                             read<__m256>(job_.factors[2])};
-    const int32_t unit = job_.unit;
+    const Terms terms(job_);
     Sums sums = {};
     const auto add_vector = [&](int64_t i, Ints is_new) TWITE_INLINE_LAMBDA {
-      const Ints distances = peak - load(row + i);
-      const Floats weights = look_up(tables[0], distances) * look_up(tables[1], distances >> 3) *
-                             look_up(tables[2], distances >> 6);
-      store(to + i, weights);
-      const auto summands = bit_cast<Unsigneds>(
-          (__builtin_convertvector(weights, Ints) + unit / 2) & (is_new & -unit));
-      sums = {sums.highs + (summands >> 15), sums.wrapped + summands};
+      store(to + i, terms.add(sums, peak - load(row + i), is_new));
     };
     int64_t i = 0;
     for (; i + kLanes <= length; i += kLanes) add_vector(i, splat(-1));

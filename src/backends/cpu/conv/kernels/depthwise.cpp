@@ -7,6 +7,8 @@ namespace {
 
 constexpr int kTallestTile = tallest_depthwise_tile(kTraits);
 
+constexpr int kTapsOfAPiece = 4;
+
 // With more, a tile's reads jump too far for the processor to foresee.
 constexpr int64_t kMostForeseenChannels = 32;
 
@@ -27,11 +29,17 @@ TWITE_INLINE Floats permute(Floats values, Ints sources) {
 // A tile of `Rows` by `Pixels` outputs reads lines of adjacent input pixels, with `Taps` taps along
 // each. A line is a row of the window or, for filters of other shapes, a single tap. In a dilated
 // row, "adjacent" means a dilation apart, in the input and the output alike. A tile of several rows
-// is for a square filter and stride, with no dilation.
+// is for a square filter and stride, with no dilation. With kTapsOfAPiece, a line has any number of
+// taps, which go that many at a time.
 template <int Taps, int Stride, int Pixels, int Rows = 1, bool Partial = false,
           bool Grouped = false>
 struct Tile {
   static constexpr int kColumns = (Pixels - 1) * Stride + Taps;
+  static constexpr bool kIsInPieces = Taps == kTapsOfAPiece;
+
+  TWITE_INLINE static int64_t columns_of(const Axis& x) {
+    return kIsInPieces ? Pixels - 1 + x.taps : kColumns;
+  }
 
   TWITE_INLINE static int64_t spread_of(const Axis& x) {
     return Taps == 1 || Rows > 1 ? 1 : x.dilation;
@@ -53,7 +61,7 @@ struct Tile {
       }
       for (int64_t tap_x = 0; tap_x < (Taps == 1 ? shape.x.taps : 1); ++tap_x) {
         int64_t column = x * shape.x.stride - shape.x.padding + tap_x * shape.x.dilation;
-        for (int i = 0; i < kColumns; ++i, column += step) {
+        for (int64_t i = 0; i < columns_of(shape.x); ++i, column += step) {
           const bool exists = static_cast<uint64_t>(column) < static_cast<uint64_t>(shape.x.input);
           *table++ = exists ? pixels + column * shape.channels : padding;
         }
@@ -153,7 +161,8 @@ struct Tile {
     const int64_t channels = shape.channels;
     const int64_t width = shape.x.output;
     const int64_t lanes = Partial ? channels : kLanes;
-    const float* const* table_end = table + shape.y.taps * shape.x.taps / Taps * kColumns;
+    const float* const* table_end =
+        table + shape.y.taps * (Taps == 1 ? shape.x.taps : 1) * columns_of(shape.x);
     const bool streams = channels > kMostForeseenChannels &&
                          job.held_rows * shape.x.input * channels > most_floats_unfetched(Stride);
     TilePlace<1> place = {pixel, count, {0}, static_cast<int>(channels), spread_of(shape.x)};
@@ -173,6 +182,14 @@ struct Tile {
             add_line(sums, line + depth * kColumns, at, lanes, packed, depth);
           });
           packed += Taps * Taps * kLanes;
+        } else if constexpr (kIsInPieces) {
+          do {
+            int64_t left = shape.x.taps;
+            for (; left >= Taps; left -= Taps, line += Taps, packed += Taps * kLanes)
+              add_line(sums, line, at, lanes, packed, 0);
+            TWITE_KEEP_ROLLED for (; left > 0; --left, ++line, packed += kLanes)
+                Tile<1, 1, Pixels>::add_line(sums, line, at, lanes, packed, 0);
+          } while ((line += Pixels - 1) != table_end);
         } else if constexpr (Grouped) {
           do {
             Ints sources = lane_numbers() & -job.group;
@@ -218,6 +235,30 @@ struct Tile {
     }
   }
 };
+
+// A filter of one column goes as one of a row would, with tiles that run down the image.
+[[maybe_unused]] void convolve_down(const DepthwiseJob& job, int64_t first, int64_t end,
+                                    const float** table) {
+  using Column = Tile<kTapsOfAPiece, 1, kWidestDepthwiseTile>;
+  const Geometry& shape = job.geometry;
+  const int64_t width = shape.x.output;
+  DepthwiseJob turned = job;
+  turned.geometry.y.taps = 1;
+  turned.geometry.x.taps = shape.y.taps;
+  turned.geometry.x.dilation = width;
+  for (int64_t top = first; top < end; top += kWidestDepthwiseTile) {
+    const auto rows = static_cast<int>(lesser<int64_t>(end - top, kWidestDepthwiseTile));
+    for (int64_t i = 0; i < Column::columns_of(turned.geometry.x); ++i) {
+      const int64_t row = top - shape.y.padding + i;
+      const bool is_read = row >= 0 && row < shape.y.input && i < rows + shape.y.taps - 1;
+      table[i] = is_read ? job.input + row % job.held_rows * width * shape.channels : job.padding;
+    }
+    const int64_t pixel = (top - first) * width;
+    for (int64_t x = 0; x < width; ++x)
+      Column::compute(turned, table, x * shape.channels, pixel + x, rows, 1);
+    apply_function(job.epilogue, pixel, rows * width, 0, job.epilogue.channels);
+  }
+}
 
 using RowKernel = void (*)(const DepthwiseJob&, int64_t, int64_t, const float**);
 
@@ -275,6 +316,8 @@ TWITE_INLINE RowKernels choose_kernels(const Geometry& shape, [[maybe_unused]] i
     if (x.taps == 5 && x.stride == 1) return choose_tiles<5, 1>(shape);
     if (x.taps == 5 && x.stride == 2) return choose_tiles<5, 2>(shape);
     if (x.taps == 7 && x.stride == 1) return {Tile<7, 1, 7>::run};
+    if (x.taps >= kTapsOfAPiece && x.stride == 1)
+      return {Tile<kTapsOfAPiece, 1, kWidestDepthwiseTile>::run};
   }
   return choose_tiles<1, 1>(shape);
 }
@@ -288,6 +331,11 @@ using namespace TWITE_ISA;
 
 template <Isa I>
 void convolve_depthwise(const DepthwiseJob& job, int64_t first, int64_t end, const float** table) {
+  const Geometry& shape = job.geometry;
+  if (kIsOnX86 && shape.x.taps == 1 && shape.x.input == shape.x.output && shape.x.stride == 1 &&
+      shape.y.taps >= kTapsOfAPiece && shape.y.stride == 1 && shape.y.dilation == 1 &&
+      shape.channels >= kLanes && end - first >= kWidestDepthwiseTile / 2)
+    return convolve_down(job, first, end, table);
   const RowKernels kernels = choose_kernels(job.geometry, job.group);
   const int64_t width = job.geometry.x.output;
   for (int64_t row = first, rows = 0; row < end; row += rows) {

@@ -6,7 +6,8 @@ namespace twite::internal::cpu::TWITE_ISA {
 namespace {
 
 // With the bits of `flip` inverted in each.
-TWITE_INLINE uint8_t largest_byte(const uint8_t* bytes, int64_t count, uint8_t flip) {
+[[maybe_unused]] TWITE_INLINE uint8_t largest_byte(const uint8_t* bytes, int64_t count,
+                                                   uint8_t flip) {
   using Bytes [[gnu::vector_size(16)]] = uint8_t;
   constexpr int kWidth = sizeof(Bytes);
   uint8_t peak = 0;
@@ -34,8 +35,8 @@ template <Isa I>
 void softmax_bytes(uint8_t* output, const uint8_t* input, int64_t rows, int64_t length,
                    const ByteSoftmax& job) {
 #if defined(__AVX2__)
-  if (length >= 16) return FactoredSoftmax(job).run(output, input, rows, length);
-#endif
+  FactoredSoftmax(job).run(output, input, rows, length);
+#else
   // Shares gather in a strip, which may hold many rows or part of one, and are encoded from there.
   constexpr int64_t kRoom = 1024;
   float strip[kRoom];
@@ -56,6 +57,7 @@ void softmax_bytes(uint8_t* output, const uint8_t* input, int64_t rows, int64_t 
       held = 0;
     }
   }
+#endif
 }
 
 template void softmax_bytes<kIsa>(uint8_t*, const uint8_t*, int64_t, int64_t, const ByteSoftmax&);
