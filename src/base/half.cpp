@@ -6,6 +6,8 @@
 #include <arm_neon.h>
 #endif
 
+#include <cstring>
+
 #include "base/bit_cast.h"
 #include "base/cpu_features.h"
 
@@ -75,6 +77,24 @@ void widen_halves(const Float16* halves, int64_t count, float* floats) {
   for (int64_t i = widen_natively(halves, count, floats); i < count; ++i) {
     floats[i] = static_cast<float>(halves[i]);
   }
+}
+
+// An exponent of all ones carries into the sign, when one is added to it.
+bool are_finite(std::span<const std::byte> elements, int element_bytes) {
+  using Words [[gnu::vector_size(16)]] = uint32_t;
+  const uint32_t exponents = element_bytes == 2 ? 0x7c007c00 : 0x7f800000;
+  const uint32_t ones = element_bytes == 2 ? 0x04000400 : 0x00800000;
+  Words carries = {};
+  const auto add = [&](size_t at, size_t bytes) {
+    Words words = {};
+    std::memcpy(&words, &elements[at], bytes);
+    carries |= (words & exponents) + ones;
+  };
+  size_t at = 0;
+#pragma GCC unroll 4
+  for (; at + sizeof(Words) <= elements.size(); at += sizeof(Words)) add(at, sizeof(Words));
+  if (at < elements.size()) add(at, elements.size() - at);
+  return ((carries[0] | carries[1] | carries[2] | carries[3]) & (exponents + ones)) == 0;
 }
 
 }  // namespace twite::internal

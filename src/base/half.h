@@ -1,7 +1,9 @@
 // The 16-bit floating-point formats, as storage types. Narrowing rounds to nearest, ties to even.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "base/bit_cast.h"
 
@@ -33,5 +35,8 @@ struct Bfloat16 {
 
 // With the processor's own conversion, where it has one.
 void widen_halves(const Float16* halves, int64_t count, float* floats);
+
+// For elements of float16 or of float32.
+bool are_finite(std::span<const std::byte> elements, int element_bytes);
 
 }  // namespace twite::internal

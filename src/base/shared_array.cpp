@@ -23,7 +23,9 @@ std::shared_ptr<void> ArrayPool::cut(size_t size, std::span<const std::byte> sta
 
 SharedArray<int32_t> ArrayPool::zeros(size_t count) {
   if (count > zeros_.size()) zeros_ = {cut(count * sizeof(int32_t)), count};
-  return zeros_.first(count);
+  SharedArray<int32_t> start = {zeros_.data_, count};
+  start.is_zeros_ = 1;
+  return start;
 }
 
 }  // namespace twite::internal

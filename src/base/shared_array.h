@@ -19,10 +19,11 @@ template <class T>
 class SharedArray {
  public:
   SharedArray() = default;
-  SharedArray(std::initializer_list<T> elements) : SharedArray(std::span(elements)) {}
-  SharedArray(const std::vector<T>& elements) : SharedArray(std::span(elements)) {}
-  explicit SharedArray(std::span<const T> elements)
-      : SharedArray(share_bytes(elements.size_bytes(), std::as_bytes(elements)), elements.size()) {}
+  SharedArray(std::initializer_list<T> elements) : SharedArray(std::vector<T>(elements)) {}
+  SharedArray(std::vector<T> elements) : size_(elements.size()) {
+    const auto owner = std::make_shared<const std::vector<T>>(std::move(elements));
+    data_ = {owner, owner->data()};
+  }
   SharedArray(std::shared_ptr<const void> data, size_t size)
       : data_(std::move(data)), size_(size) {}
 
@@ -33,16 +34,22 @@ class SharedArray {
   bool empty() const { return size_ == 0; }
   const T& operator[](size_t index) const { return data()[index]; }
 
-  // A start of these same elements.
-  SharedArray first(size_t count) const { return {data_, count}; }
+  // At once, for an ArrayPool's zeros.
+  bool are_all(T value) const {
+    if (is_zeros_ && value == 0) return true;
+    return std::all_of(begin(), end(), [&](T element) { return element == value; });
+  }
 
   bool operator==(const SharedArray& other) const {
     return std::equal(begin(), end(), other.begin(), other.end());
   }
 
  private:
+  friend class ArrayPool;
+
   std::shared_ptr<const void> data_;
-  size_t size_ = 0;
+  size_t size_ : 8 * sizeof(size_t) - 1 = 0;
+  size_t is_zeros_ : 1 = 0;
 };
 
 // The same for text. A zero follows it, for the C APIs.

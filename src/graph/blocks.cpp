@@ -141,14 +141,16 @@ Result<Quantization> quantize_by(const TensorDecl& tensor, const BlockDeclaratio
   Quantization result = {.block_size = plain_block_size(tensor, grid)};
   if (result.block_size != 0) {
     result.scales = spread(std::move(grid.scales), block, tensor.shape, result.block_size);
-    std::vector<int32_t> zero_points(result.scales.size());
-    if (declared.zero_points != nullptr) {
-      const std::vector<float> entries =
-          spread(std::move(grid.zero_points), block, tensor.shape, result.block_size);
-      std::transform(entries.begin(), entries.end(), zero_points.begin(),
-                     [](float zero) { return static_cast<int32_t>(zero); });
+    const std::vector<float>& zeros = grid.zero_points.entries;
+    if (std::count(zeros.begin(), zeros.end(), 0.0F) == std::ssize(zeros)) {
+      ArrayPool own;
+      result.zero_points =
+          (declared.pool != nullptr ? *declared.pool : own).zeros(result.scales.size());
+      return result;
     }
-    result.zero_points = std::move(zero_points);
+    const std::vector<float> entries =
+        spread(std::move(grid.zero_points), block, tensor.shape, result.block_size);
+    result.zero_points = std::vector<int32_t>(entries.begin(), entries.end());
     return result;
   }
   for (const Table* table : {&grid.scales, &grid.zero_points}) {

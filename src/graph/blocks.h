@@ -43,6 +43,7 @@ struct BlockDeclaration {
   std::span<const int32_t> block_shape = {};     // Comes before `block_size`.
   int32_t quantized_axis = 0;                    // Of the blockwise kind.
   std::span<const int32_t> quantized_axes = {};  // Of the multi-axis kind.
+  ArrayPool* pool = nullptr;                     // For zeros to share, if there is one.
 };
 
 // Both give a `block_size` where that says the same, since the fast kernels take no grid.

@@ -36,15 +36,26 @@ void widen_integers(uint8_t sign, const std::byte* stored, int64_t first, int64_
                                    5, 21, 6, 22, 7, 23);
   };
   widen_until(std::min(end, round_up(first, kInByte)));
-  for (; first + 16 <= end; first += 16, wide += 16) {
+  const auto put = [&](Bytes fields) {
+    fields = ((fields & kMask) ^ sign) - sign;
+    std::memcpy(wide, &fields, sizeof fields);
+    wide += sizeof fields;
+  };
+  for (; Bits == 4 && first + 32 <= end; first += 32) {
+    Bytes bytes;
+    std::memcpy(&bytes, stored + first / kInByte, sizeof bytes);
+    put(halve(bytes, 4));
+    put(__builtin_shufflevector(bytes, Bytes(bytes >> 4), 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13,
+                                29, 14, 30, 15, 31));
+  }
+  for (; first + 16 <= end; first += 16) {
     // By way of a number, since a vector would wait for the narrower store that it is loaded from.
     using Words [[gnu::vector_size(16)]] = uint64_t;
     uint64_t word = 0;
     std::memcpy(&word, stored + first / kInByte, 16 / kInByte);
     Bytes fields = halve(Bytes(Words{word, 0}), 4);
     if constexpr (Bits == 2) fields = halve(fields, 2);
-    fields = ((fields & kMask) ^ sign) - sign;
-    std::memcpy(wide, &fields, sizeof fields);
+    put(fields);
   }
   widen_until(end);
 }

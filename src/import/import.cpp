@@ -273,7 +273,7 @@ class Importer {
   const ExternalSources& sources_;
   FlatFile file_;
   ArrayPool pool_;
-  BlockScales block_scales_{pool_};
+  BlockScales block_scales_;
   std::vector<std::span<const std::byte>> buffers_;
   std::vector<Node> prototypes_;
 };

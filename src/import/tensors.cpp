@@ -116,7 +116,7 @@ Result<const TensorDecl*> find_block_table(FlatFile& file, std::span<const Tenso
 
 // Blocks' scales and zero points are other tensors, so they are read after all of those.
 Status read_details(FlatFile& file, const Table& table, std::span<const TensorDecl> tensors,
-                    BlockScales& known, TensorDecl& tensor) {
+                    ArrayPool& pool, BlockScales& known, TensorDecl& tensor) {
   namespace kinds = schema::quantization;
   namespace slots = schema::blockwise;
   const auto kind = table.scalar<uint8_t>(kinds::kDetailsTag);
@@ -129,7 +129,8 @@ Status read_details(FlatFile& file, const Table& table, std::span<const TensorDe
   TWITE_REQUIRE(details.exists(), "its quantization details are missing");
   TWITE_TRY(details.refuse_unknown_fields(slots::kKnown, "QuantizationDetails"));
   BlockDeclaration declared = {.block_size = details.scalar<int32_t>(slots::kBlockSize),
-                               .quantized_axis = table.scalar<int32_t>(kinds::kAxis)};
+                               .quantized_axis = table.scalar<int32_t>(kinds::kAxis),
+                               .pool = &pool};
   TWITE_ASSIGN(declared.scales,
                find_block_table(file, tensors, details.scalar<int32_t>(slots::kScales)));
   if (const auto id = details.scalar<int32_t>(slots::kZeroPoints); id != kNoTensor) {
@@ -171,7 +172,7 @@ Result<std::vector<TensorDecl>> read_tensors(FlatFile& file, const Table& subgra
   }
   for (size_t id = 0; id < tables.size(); ++id) {
     const Table quantization = tables[id].table(schema::tensor::kQuantization);
-    TWITE_TRY(about(id, read_details(file, quantization, tensors, known, tensors[id])));
+    TWITE_TRY(about(id, read_details(file, quantization, tensors, pool, known, tensors[id])));
   }
   return tensors;
 }

@@ -35,7 +35,7 @@ void WeightKey::add(std::span<const std::byte> bytes) { recipe_ = digest(bytes, 
 void WeightKey::add_scales(const Quantization& quantization) {
   add_numbers({quantization.axis, quantization.block_size});
   fold_in(quantization.scales);
-  fold_in(quantization.zero_points);
+  if (!quantization.zero_points.are_all(0)) fold_in(quantization.zero_points);
 }
 
 }  // namespace twite::internal

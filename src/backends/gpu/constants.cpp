@@ -66,10 +66,7 @@ Result<Array> upload_constant(const TensorDecl& tensor, Device& device) {
   return array;
 }
 
-bool is_symmetric(const TensorDecl& tensor) {
-  const SharedArray<int32_t>& zero_points = tensor.quantization.zero_points;
-  return std::count(zero_points.begin(), zero_points.end(), 0) == std::ssize(zero_points);
-}
+bool is_symmetric(const TensorDecl& tensor) { return tensor.quantization.zero_points.are_all(0); }
 
 Result<Value> decode_reals(const TensorDecl& tensor, Reading reading) {
   static const TensorDecl kFloats;

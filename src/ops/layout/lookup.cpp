@@ -18,9 +18,7 @@ Status check_dequantized_table(const Value& table) {
       "the table has scales along axis ", quantization.axis, ", and not for its rows");
   // Early converters stored signed weights in uint8 tables, which TFLite still reads as int8.
   const DataType stored = table.is_constant() ? table.decl->constant->stored_type : table.type();
-  const SharedArray<int32_t>& zero_points = quantization.zero_points;
-  TWITE_REQUIRE(stored != DataType::kUint8 || std::all_of(zero_points.begin(), zero_points.end(),
-                                                          [](int32_t z) { return z == 0; }),
+  TWITE_REQUIRE(stored != DataType::kUint8 || quantization.zero_points.are_all(0),
                 "a uint8 table holds signed values, so its zero point must be 0");
   return {};
 }

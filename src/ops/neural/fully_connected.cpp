@@ -59,13 +59,11 @@ void visit_fully_connected(AttributeVisitor& visitor, FullyConnectedAttributes& 
 Status check_quant_spec(const WeightedOperands& operands) {
   const Value& weights = operands.weights;
   const Quantization& quantization = weights.quantization();
-  TWITE_REQUIRE(
-      operands.input.type() == DataType::kFloat32 && weights.is_constant() &&
-          weights.decl->constant->stored_type == DataType::kInt2 && !quantization.has_blocks() &&
-          std::count(quantization.zero_points.begin(), quantization.zero_points.end(), 0) ==
-              std::ssize(quantization.zero_points),
-      "its quant_spec needs a float32 input, and constant int2 weights with no blocks "
-      "and no zero points");
+  TWITE_REQUIRE(operands.input.type() == DataType::kFloat32 && weights.is_constant() &&
+                    weights.decl->constant->stored_type == DataType::kInt2 &&
+                    !quantization.has_blocks() && quantization.zero_points.are_all(0),
+                "its quant_spec needs a float32 input, and constant int2 weights with no blocks "
+                "and no zero points");
   TWITE_REQUIRE(weights.shape.last() % QuantSpec::kInputBlock == 0,
                 "its quant_spec needs rows that are a multiple of ", int{QuantSpec::kInputBlock},
                 ", and they have ", weights.shape.last(), " values");

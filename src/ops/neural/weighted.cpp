@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/half.h"
 #include "graph/features.h"
 #include "ops/checks.h"
 
@@ -23,7 +24,10 @@ TypeSet bias_types(DataType input, DataType weights) {
 }
 
 Status check_finite_scales(const Value& value, const char* role) {
-  for (const float scale : value.quantization().scales) {
+  const std::span<const float> scales = value.quantization().scales;
+  // Blocks have millions.
+  if (kHasBlockwiseScales && are_finite(std::as_bytes(scales), sizeof(float))) return {};
+  for (const float scale : scales) {
     TWITE_REQUIRE(std::isfinite(scale), "the ", role, " has a scale of ", scale);
   }
   return {};

@@ -50,9 +50,8 @@ Status expect_real_weights(const Value* weights, const char* role) {
   TWITE_REFUSE_UNLESS(
       quantization.block_size == 0 && (quantization.is_per_tensor() || quantization.axis == 0),
       "the ", role, " must have one scale, or one for each row");
-  TWITE_REFUSE_UNLESS(std::all_of(quantization.zero_points.begin(), quantization.zero_points.end(),
-                                  [](int32_t zero_point) { return zero_point == 0; }),
-                      "the ", role, " must have a zero point of 0");
+  TWITE_REFUSE_UNLESS(quantization.zero_points.are_all(0), "the ", role,
+                      " must have a zero point of 0");
   return {};
 }
 

@@ -115,8 +115,7 @@ double compact_cost(const Problem& problem) {
   }
   const MatrixShape shape = compact_shape_of(graph, node);
   const int64_t longest_sum = shape.weights_in_channel() / shape.blocks();
-  const bool is_symmetric = std::count(scaling.zero_points.begin(), scaling.zero_points.end(), 0) ==
-                            std::ssize(scaling.zero_points);
+  const bool is_symmetric = scaling.zero_points.are_all(0);
   const bool suits =
       TypeSet{DataType::kFloat16, DataType::kInt8, DataType::kInt4, DataType::kInt2}.contains(
           stored) &&

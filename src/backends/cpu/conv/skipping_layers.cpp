@@ -1,42 +1,25 @@
 // The rows for float layers that skip the zeros of a ReLU: see matmul/kernels/skipping.h.
-#include <cstring>
-
 #include "backends/cpu/conv/matrix_step.h"
 #include "backends/cpu/matmul/kernels/skipping.h"
 #include "backends/cpu/matmul/matrix_cost.h"
+#include "base/half.h"
 #include "base/integers.h"
 
 namespace twite::internal::cpu {
 namespace {
 
-// An exponent of all ones carries into the sign, when one is added to it.
-bool has_non_finite(const MatrixLayout& layout, const Panel& panel, const std::byte* packed) {
-  using Words [[gnu::vector_size(16)]] = uint32_t;
-  const bool has_halves = layout.element_bytes == 2;
-  const uint32_t exponents = has_halves ? 0x7c007c00 : 0x7f800000;
-  const uint32_t ones = has_halves ? 0x04000400 : 0x00800000;
-  const int64_t bytes =
-      layout.weights_in_channel() * panel.vectors * layout.lanes * layout.element_bytes;
-  Words carries = {};
-  for (const std::byte *at = packed + panel.offset, *end = at + bytes; at < end;
-       at += sizeof(Words)) {
-    Words words;
-    std::memcpy(&words, at, sizeof words);
-    carries |= (words & exponents) + ones;
-  }
-  return ((carries[0] | carries[1] | carries[2] | carries[3]) & (exponents + ones)) != 0;
+void note_non_finite(const PackingJob& job, const Panel& panel) {
+  const MatrixLayout& layout = job.layout;
+  const std::span packed(job.target + panel.offset,
+                         layout.window_bytes() * panel.vectors * layout.lanes);
+  job.terms.sums[panel.first_channel] = are_finite(packed, layout.element_bytes) ? 0 : 1;
 }
 
-constexpr MatrixEngine kSkippingEngine = {
-    .suffix = ", skipping zeros",
-    .panels = "checked panels",
-    .finish_panel =
-        [](const PackingJob& job, const Panel& panel) {
-          job.terms.sums[panel.first_channel] =
-              has_non_finite(job.layout, panel, job.target) ? 1 : 0;
-        },
-    .has_notes = true,
-    .surveys_rows = true};
+constexpr MatrixEngine kSkippingEngine = {.suffix = ", skipping zeros",
+                                          .panels = "checked panels",
+                                          .finish_panel = note_non_finite,
+                                          .has_notes = true,
+                                          .surveys_rows = true};
 
 bool suits_skipping(const Problem& problem, const MatrixShape& shape) {
   constexpr int kShortestRun = 32;

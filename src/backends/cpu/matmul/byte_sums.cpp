@@ -33,8 +33,6 @@ bool can_cut(double bias, double scale, double room, double largest_sum) {
 }  // namespace
 
 int64_t sum_bytes(const void* bytes, int64_t count, bool is_signed) {
-  using Pairs [[gnu::vector_size(16)]] = uint16_t;
-  constexpr int64_t kMostVectors = 128;  // More could overflow a lane.
   const uint8_t flip = is_signed ? 128 : 0;
   const auto* next = static_cast<const uint8_t*>(bytes);
   int64_t sum = -128 * count;
@@ -47,8 +45,15 @@ int64_t sum_bytes(const void* bytes, int64_t count, bool is_signed) {
     const auto sum_of = [&](int i) { return _mm_sad_epu8(line[i] ^ flips, __m128i{}); };
     halves += (sum_of(0) + sum_of(1)) + (sum_of(2) + sum_of(3));
   }
+  for (; count >= 16; count -= 16, next += 16) {
+    __m128i part;
+    std::memcpy(&part, next, sizeof part);
+    halves += _mm_sad_epu8(part ^ flips, __m128i{});
+  }
   sum += halves[0] + halves[1];
-#endif
+#else
+  using Pairs [[gnu::vector_size(16)]] = uint16_t;
+  constexpr int64_t kMostVectors = 128;  // More could overflow a lane.
   while (count >= 16) {
     Pairs sums = {};
     for (int64_t left = std::min(count / 16, kMostVectors); left > 0;
@@ -62,6 +67,7 @@ int64_t sum_bytes(const void* bytes, int64_t count, bool is_signed) {
     for (int lane = 0; lane < 8; ++lane) total += sums[lane];
     sum += total;
   }
+#endif
   for (int64_t i = 0; i < count; ++i) sum += next[i] ^ flip;
   return sum;
 }

@@ -18,10 +18,8 @@ Status accepts_byte_weights(const TensorDecl& weights) {
   const int32_t zero_point = quantization.zero_point();
   const bool fits =
       weights.type == DataType::kInt8 ? zero_point == 0 : zero_point >= 0 && zero_point <= 255;
-  TWITE_REFUSE_UNLESS(
-      fits && std::all_of(quantization.zero_points.begin(), quantization.zero_points.end(),
-                          [&](int32_t other) { return other == zero_point; }),
-      "weights need a zero point of 0 if int8, and a single one if uint8");
+  TWITE_REFUSE_UNLESS(fits && quantization.zero_points.are_all(zero_point),
+                      "weights need a zero point of 0 if int8, and a single one if uint8");
   return {};
 }
 

@@ -38,10 +38,8 @@ Result<const int16_t*> centered(const Call& call, const Value& value, DataType t
 
 // Early converters called symmetric hybrid weights uint8, though their bytes are signed.
 DataType true_weight_type(const WeightedOperands& operands) {
-  const SharedArray<int32_t>& zero_points = operands.weights.quantization().zero_points;
-  const bool is_signed =
-      operands.input.type() == DataType::kFloat32 &&
-      std::all_of(zero_points.begin(), zero_points.end(), [](int32_t z) { return z == 0; });
+  const bool is_signed = operands.input.type() == DataType::kFloat32 &&
+                         operands.weights.quantization().zero_points.are_all(0);
   return is_signed ? DataType::kInt8 : operands.weights.type();
 }
 
