@@ -1,5 +1,7 @@
 #include "loaded_bundle.h"
 
+#include <future>
+
 #include "errors.h"
 
 namespace twite::llm {
@@ -7,10 +9,15 @@ namespace twite::llm {
 Result<std::shared_ptr<const LoadedBundle>> LoadedBundle::load(const std::string& path,
                                                                const CompileOptions& options) {
   LLM_ASSIGN(Bundle bundle, Bundle::open(path));
-  LLM_ASSIGN(std::unique_ptr<const Tokenizer> tokenizer, bundle.load_tokenizer());
-  LLM_ASSIGN(Graphs graphs, Graphs::compile(bundle, options));
+  // Much of compiling keeps to one thread, so a second can read the tokenizer meanwhile.
+  auto reading = std::async(
+      options.threads == 1 ? std::launch::deferred : std::launch::async | std::launch::deferred,
+      &Bundle::load_tokenizer, &bundle);
+  Result<Graphs> graphs = Graphs::compile(bundle, options);
+  LLM_ASSIGN(std::unique_ptr<const Tokenizer> tokenizer, reading.get());
+  LLM_TRY(graphs.status());
   return std::make_shared<const LoadedBundle>(std::move(bundle), std::move(tokenizer),
-                                              std::move(graphs));
+                                              *std::move(graphs));
 }
 
 LoadedBundle::LoadedBundle(Bundle bundle, std::unique_ptr<const Tokenizer> tokenizer, Graphs graphs)
