@@ -146,6 +146,13 @@ def torch_instance_norm_between_layers(trace, rows=6, channels=20, value=None):
     return x.apply("RELU", lambda x: np.maximum(x, 0)).transpose(0, 2, 3, 1)
 
 
+def torch_layer_norm_over_channels(trace, rows=5):
+    x = trace.input(1, rows, 6, 32).transpose(0, 3, 1, 2)
+    centred = x - x.mean(1, keep=True)
+    normal = centred * ((centred * centred).mean(1, keep=True) + 1e-6).rsqrt()
+    return (normal * trace.weights(32, 1, 1) + trace.weights(32, 1, 1)).transpose(0, 2, 3, 1)
+
+
 def keras_standardize(trace, x, axes, weights):
     mean = x.mean(*axes, keep=True)
     centred = x - mean
@@ -244,6 +251,7 @@ KERNELS = {
     torch_group_norm: "group norm",
     torch_group_norm_between_layers: "group norm",
     torch_instance_norm_between_layers: "group norm",
+    torch_layer_norm_over_channels: "layer norm",
     keras_layer_norm: "layer norm",
     keras_group_norm: "group norm",
     keras_rms_norm: "RMS norm",

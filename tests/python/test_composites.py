@@ -127,6 +127,16 @@ def test_a_shortcut_leaves_a_norm_its_transposes():
     assert not any("transpose" in kernel for kernel in kernels)
 
 
+@pytest.mark.parametrize("backend", ["opencl", "gles"])
+@pytest.mark.parametrize(
+    "spelling",
+    [spellings.torch_layer_norm_over_channels, spellings.torch_instance_norm_between_layers],
+)
+def test_a_gpu_follows_the_transposes_around_a_norm(spelling, backend):
+    kernels_after_checking(Trace(spelling), [backend])
+    kernels_after_checking(Trace(spelling, rows=9), [backend], Trace(spelling))
+
+
 def test_a_gpu_gets_the_parts_of_one_that_it_lacks():
     kernels = kernels_after_checking(Trace(spellings.gated_silu), ["gles", "cpu"])
     assert not any(KERNELS[spellings.gated_silu] in kernel for kernel in kernels)
