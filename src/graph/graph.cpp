@@ -22,13 +22,6 @@ TensorId Graph::add_tensor(TensorDecl tensor) {
   return static_cast<TensorId>(tensors.size() - 1);
 }
 
-void Graph::note_writers() {
-  writers = std::vector<NodeId>(tensors.size(), kNoNode);
-  for (NodeId id = 0; id < std::ssize(nodes); ++id) {
-    for (const TensorId output : nodes[id].outputs) writers[output] = id;
-  }
-}
-
 std::string operator_name(const Node& node) {
   if (node.code == OpCode::kCustom) return node.custom_name;
   const std::string_view name = name_of(node.code);

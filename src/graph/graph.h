@@ -78,7 +78,6 @@ struct Graph {
   bool is_mapped = false;
 
   TensorId add_tensor(TensorDecl tensor);
-  void note_writers();
   const TensorDecl& input_of(const Node& node, size_t position) const {
     return tensors[node.inputs[position]];
   }

@@ -52,6 +52,13 @@ constexpr Pattern kPatterns[] = {
     {OpCode::kMul, recognize<patterns::Activation>},
 };
 
+void note_writers(Graph& graph) {
+  graph.writers = std::vector<NodeId>(graph.tensors.size(), kNoNode);
+  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
+    for (const TensorId output : graph.nodes[id].outputs) graph.writers[output] = id;
+  }
+}
+
 // Some nodes, as they stand to the rest of the graph.
 struct Body {
   Body(const Graph& graph, std::span<const int> uses, const std::set<NodeId>& nodes)
@@ -165,7 +172,7 @@ class Finder {
     nodes.reserve(order.size());
     for (const NodeId id : order) nodes.push_back(std::move(graph_.nodes[id]));
     graph_.nodes = std::move(nodes);
-    graph_.note_writers();
+    note_writers(graph_);
     for (Composite& composite : graph_.composites) {
       const NodeId end = graph_.writers[composite.node.outputs[0]] + 1;
       composite.first = end - composite.end;
@@ -212,6 +219,7 @@ class Finder {
 }  // namespace
 
 void find_composites(Graph& graph) {
+  note_writers(graph);
   if constexpr (kHasComposites) Finder(graph).run();
 }
 

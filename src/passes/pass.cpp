@@ -35,7 +35,6 @@ Status run_passes(Graph& graph, const PassContext& context) {
   for (const Pass& pass : built_passes()) TWITE_TRY(pass.run(graph, context));
   // Some inputs have become constants, whose shapes back ends will take on trust.
   TWITE_TRY(check_nodes(graph));
-  graph.note_writers();
   find_composites(graph);
   return {};
 }
