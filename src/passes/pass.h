@@ -37,7 +37,8 @@ std::span<const Pass> built_passes();
 // Runs every pass, in order, on a graph that has passed check_nodes().
 Status run_passes(Graph& graph, const PassContext& context);
 
-// Fills in `composites` and `writers`. It comes after the passes, since it may reorder nodes but no more.
+// Fills in `composites` and `writers`. It comes after the passes, since it may reorder nodes but no
+// more.
 void find_composites(Graph& graph);
 
 // Takes out each node whose entry in `reasons` is not null, and records why.
