@@ -38,18 +38,21 @@ std::optional<Finding> recognize(const Scope& scope, TensorId output) {
 }
 
 struct Pattern {
-  OpCode needed = OpCode::kCustom;  // A build without this operator has no use for it.
+  bool can_occur = false;  // In what this build runs.
   std::optional<Finding> (*recognize)(const Scope&, TensorId) = nullptr;
 
-  constexpr bool is_selected() const { return build_runs(needed, DataType::kFloat32); }
+  constexpr bool is_selected() const { return can_occur; }
 };
+
+constexpr bool runs_floats(OpCode code) { return build_runs(code, DataType::kFloat32); }
 
 // An earlier one has first pick of the nodes.
 constexpr Pattern kPatterns[] = {
-    {OpCode::kBatchMatmul, recognize<patterns::Attention, OpCode::kAttention>},
-    {OpCode::kConcatenation, recognize<patterns::RotaryEmbedding, OpCode::kRotaryEmbedding>},
-    {OpCode::kMul, recognize<patterns::Normalization>},
-    {OpCode::kMul, recognize<patterns::Activation>},
+    {runs_floats(OpCode::kBatchMatmul), recognize<patterns::Attention, OpCode::kAttention>},
+    {runs_floats(OpCode::kConcatenation) || runs_floats(OpCode::kPack),
+     recognize<patterns::RotaryEmbedding, OpCode::kRotaryEmbedding>},
+    {runs_floats(OpCode::kMul), recognize<patterns::Normalization>},
+    {runs_floats(OpCode::kMul), recognize<patterns::Activation>},
 };
 
 void note_writers(Graph& graph) {

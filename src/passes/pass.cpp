@@ -12,6 +12,7 @@ constexpr Pass kPasses[] = {
     {"resolve_reducers", resolve_reducers},
     {"fold_encodings", fold_encodings},
     {"fold_constants", fold_constants},
+    {"find_depthwise", find_depthwise},
     {"fold_padding", fold_padding},
     {"fuse_prelu", fuse_prelu},
     {"bypass_transposes", bypass_transposes},

@@ -53,6 +53,7 @@ Status settle_variable_shapes(Graph& graph, const PassContext& context);
 Status resolve_reducers(Graph& graph, const PassContext& context);
 Status fold_encodings(Graph& graph, const PassContext& context);
 Status fold_constants(Graph& graph, const PassContext& context);
+Status find_depthwise(Graph& graph, const PassContext& context);
 Status fold_padding(Graph& graph, const PassContext& context);
 Status fuse_prelu(Graph& graph, const PassContext& context);
 Status bypass_transposes(Graph& graph, const PassContext& context);

@@ -1,4 +1,4 @@
-"""Composites, operator for operator as litert-torch and Keras's converter write them.
+"""Composites, operator for operator as the converters write them from PyTorch, Keras and JAX.
 
 Each is a function of a Trace. That builds the graph and computes it in float64 at the same time.
 """
@@ -39,6 +39,23 @@ class Traced:
 
     def broadcast(self, *shape):
         return self.apply("BROADCAST_TO", np.broadcast_to, np.int32(shape))
+
+    def tile(self, *times):
+        return self.apply("TILE", np.tile, np.int32(times))
+
+    def split(self, count, axis):
+        parts = np.split(self.value, count, axis)
+        indices = self.trace.model.main.op(
+            "SPLIT",
+            [constant(np.int32(axis)), self.index],
+            [result(shape=part.shape) for part in parts],
+            options("Split", numSplits=count),
+        )
+        self.trace.results += [Traced(self.trace, *it) for it in zip(indices, parts, strict=True)]
+        return self.trace.results[-count:]
+
+    def where(self, mask, fill):
+        return self.trace.op("SELECT_V2", np.where, mask, self, fill)
 
     def mean(self, *axes, keep=False):
         table = options("Reducer", keepDims=keep)
@@ -85,6 +102,10 @@ class Trace:
     def input(self, *shape, value=None):
         value = np.float32(self.inputs.normal(0.5, 1, shape)) if value is None else value
         return Traced(self, self.model.main.add(fed(value)), value.astype(float))
+
+    def shared(self, value):
+        """A constant that is one tensor, however many operators read it."""
+        return Traced(self, self.model.main.add(constant(value)), value)
 
     def weights(self, *shape):
         return np.float32(self.constants.uniform(0.5, 1.5, shape))
@@ -211,6 +232,17 @@ def torch_rotary(trace, rows=5):
     return straight + turned * trace.input(1, rows, 16)
 
 
+def keras_rotary(trace, rows=5):
+    x = trace.input(1, rows, 3, 16)
+    straight = x * trace.input(1, rows, 1, 16)
+    first, second = x.split(2, -1)
+    table = options("Pack", valuesCount=2, axis=-2)
+    turned = second.apply("NEG", np.negative).apply(
+        "PACK", lambda *parts: np.stack(parts, -2), first, table=table
+    )
+    return straight + turned.reshape(1, -1, 3, 16) * trace.input(1, rows, 1, 16)
+
+
 def torch_grouped_attention(trace, rows=5):
     queries, keys, values = trace.input(1, rows, 4, 16), *(trace.input(1, 7, 2, 16) for _ in "kv")
 
@@ -245,6 +277,45 @@ def keras_attention(trace, rows=5):
     return scores.softmax().matmul(values.transpose(0, 2, 1, 3)).transpose(0, 2, 1, 3)
 
 
+def keras_masked_softmax(scores):
+    mask = scores.trace.shared(np.arange(7) < 5)
+    return scores.where(mask, -1e9).softmax().where(mask, 0)
+
+
+def keras_grouped_attention(trace, rows=5):
+    def repeated():
+        heads = trace.input(1, 7, 2, 16).reshape(1, 7, 2, 1, 16)
+        return heads.tile(1, 1, 1, 2, 1).reshape(1, 7, 4, 16)
+
+    queries = trace.input(1, rows, 4, 16).transpose(0, 2, 1, 3)
+    shares = keras_masked_softmax(queries.matmul(repeated().transpose(0, 2, 3, 1)) * 0.25)
+    return shares.matmul(repeated().transpose(0, 2, 1, 3)).transpose(0, 2, 1, 3)
+
+
+def keras_attention_with_keys_first(trace, rows=5):
+    keys, values = (it.transpose(0, 2, 1, 3) for it in trace.input(1, 7, 2, 32).split(2, 3))
+    scores = keys.matmul(trace.input(1, rows, 2, 16).transpose(0, 2, 3, 1))
+    return keras_masked_softmax(scores.transpose(0, 1, 3, 2)).matmul(values).transpose(0, 2, 1, 3)
+
+
+def flax_attention(trace, rows=5):
+    queries, keys, values = (trace.input(1, rows, 2, 16) for _ in "qkv")
+    shares = queries.transpose(0, 2, 1, 3).matmul(keys.transpose(0, 2, 3, 1)).softmax()
+    return values.transpose(0, 2, 3, 1).matmul(shares, turned=True).transpose(0, 3, 1, 2)
+
+
+def jax_grouped_attention(trace, rows=5):
+    queries, keys, values = (
+        trace.input(1, 2, 3 * rows, 16),
+        *(trace.input(1, 7, 2, 16) for _ in "kv"),
+    )
+    scores = queries.matmul(keys.transpose(0, 2, 3, 1)).reshape(1, 2, -1, 3, 7) * 0.25
+    shares = scores.transpose(3, 0, 1, 2, 4).where(np.arange(7) < 5, -2.38e38).softmax()
+    shares = shares.transpose(1, 2, 4, 0, 3).reshape(1, 2, 7, -1)
+    mixed = values.transpose(0, 2, 3, 1).matmul(shares)
+    return mixed.reshape(1, 2, 16, 3, -1).transpose(0, 4, 1, 3, 2)
+
+
 KERNELS = {
     torch_layer_norm: "layer norm",
     torch_rms_norm: "RMS norm",
@@ -260,8 +331,13 @@ KERNELS = {
     gated_gelu: "gated GELU",
     gelu_by_tanh: "GELU",
     torch_rotary: "rotary embedding",
+    keras_rotary: "rotary embedding",
     torch_grouped_attention: "attention",
     torch_cached_attention: "attention",
     torch_lone_head_attention: "attention",
     keras_attention: "attention",
+    keras_grouped_attention: "attention",
+    keras_attention_with_keys_first: "attention",
+    flax_attention: "attention",
+    jax_grouped_attention: "attention",
 }

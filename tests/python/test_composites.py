@@ -81,8 +81,52 @@ def test_attention_is_one_kernel_on_a_gpu(spelling):
 
 
 @pytest.mark.parametrize("backend", ["opencl", "gles"])
-def test_a_rotary_embedding_is_one_kernel_on_a_gpu(backend):
-    assert kernels_after_checking(Trace(spellings.torch_rotary), [backend]) == ["rotary embedding"]
+@pytest.mark.parametrize("spelling", [spellings.torch_rotary, spellings.keras_rotary])
+def test_a_rotary_embedding_is_one_kernel_on_a_gpu(spelling, backend):
+    assert kernels_after_checking(Trace(spelling), [backend]) == ["rotary embedding"]
+
+
+def shuffled_attention(trace, seed):
+    """All sizes are alike, so any axis fits anywhere, and most orders are not attention."""
+    rng = np.random.default_rng(seed)
+
+    def shuffled(x):
+        return x.transpose(*rng.permutation(4)) if rng.integers(3) == 0 else x
+
+    def product(x):
+        operands = [x, shuffled(trace.input(3, 3, 3, 3))][:: rng.choice([1, -1])]
+        return shuffled(operands[0].matmul(operands[1], turned=bool(rng.integers(2))))
+
+    mask = trace.shared(rng.random(rng.choice([1, 3], 4)) < 0.6)
+    scores = product(trace.input(3, 3, 3, 3)) + trace.input(*rng.choice([1, 3], 3), 3)
+    shares = shuffled(shuffled(shuffled(scores).where(mask, -2)).softmax())
+    return product(shares.where(mask, 0) if rng.integers(2) else shares)
+
+
+def test_scores_keep_their_meaning_in_any_order():
+    traces = (Trace(shuffled_attention, seed=seed) for seed in range(600))
+    kernels = [kernels_after_checking(trace, ["cpu", "reference"]) for trace in traces]
+    assert 10 < sum("attention" in " ".join(each) for each in kernels) < 500
+
+
+@pytest.mark.parametrize("backend", ["cpu", "gles"])
+@pytest.mark.parametrize("queries", [2, 70])
+@pytest.mark.parametrize(("fill", "size"), [(-1e9, 1), (-1e4, 1), (-3, 1), (-200, 20), (0, 1)])
+def test_filled_scores_count_towards_the_total_of_weights_that_are_zeroed(
+    backend, queries, fill, size
+):
+    def causal(trace):
+        is_seen = np.tri(queries, 150, 30, dtype=bool)
+        is_seen[1] = False
+        mask = trace.shared(is_seen)
+        # Whole numbers make the scores exact, and at the larger size all are under the fill.
+        rng = np.random.default_rng(0)
+        rows, keys = (np.float32(rng.integers(1, 3, (2, count, 16))) for count in (queries, 150))
+        scores = trace.input(value=rows * -size).matmul(trace.input(value=keys), turned=True)
+        return scores.where(mask, fill).softmax().where(mask, 0).matmul(trace.input(2, 150, 16))
+
+    [kernel] = kernels_after_checking(Trace(causal), [backend])
+    assert "attention" in kernel
 
 
 def test_a_norm_is_found_behind_the_residual_of_another():
@@ -179,6 +223,19 @@ def turned_shares(trace):
     return shares.transpose(0, 2, 1).matmul(trace.input(2, 6, 4))
 
 
+def other_mask(trace):
+    scores = trace.input(2, 6, 4).matmul(trace.input(2, 4, 6)).where(np.arange(6) < 4, -1e9)
+    return scores.softmax().where(np.arange(6) < 3, 0).matmul(trace.input(2, 6, 4))
+
+
+def stacked_pairs(trace):
+    x = trace.input(5, 4)
+    first, second = x.split(2, -1)
+    table = options("Pack", valuesCount=2, axis=2)
+    turned = (second * -1).apply("PACK", lambda *parts: np.stack(parts, 2), first, table=table)
+    return x * trace.input(5, 4) + turned.reshape(5, 4) * trace.input(5, 4)
+
+
 def negative_scale(trace):
     scores = trace.input(2, 6, 4).matmul(trace.input(2, 4, 6)) + trace.input(6, 6)
     return (scores * -2).softmax().matmul(trace.input(2, 6, 4))
@@ -194,6 +251,8 @@ def negative_scale(trace):
         turned_pixels,
         turned_shortcut,
         turned_shares,
+        other_mask,
+        stacked_pairs,
         negative_scale,
     ],
 )

@@ -35,6 +35,9 @@ struct Attention {
   float scale;
   std::vector<Mask> masks;
   float beta;
+
+  // Where the last mask has filled a score, the weight is made zero after the softmax.
+  bool zeroes_filled = false;
 };
 
 }  // namespace twite::internal::patterns

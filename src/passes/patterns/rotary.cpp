@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "ops/layout/concatenation.h"
+
 namespace twite::internal::patterns {
 namespace {
 
@@ -33,12 +35,26 @@ class Half {
  private:
   // This half, if the tensor is two that are joined along the rows. Else the tensor.
   TensorId inside_join(TensorId id) const {
-    const Node* const join = scope_.writer(id, OpCode::kConcatenation);
+    const Node* join = scope_.writer(id, OpCode::kConcatenation);
+    if (join == nullptr) join = stack_of_rows(id);
     if (join == nullptr || join->inputs.size() != 2 || scope_.shape(id).last() != whole_.last())
       return id;
     const bool has_halves = 2 * scope_.shape(join->inputs[0]).last() == whole_.last() &&
                             scope_.shape(join->inputs[0]) == scope_.shape(join->inputs[1]);
     return has_halves ? join->inputs[which_] : id;
+  }
+
+  // Keras stacks the halves before their last axis, and a reshape then joins them.
+  const Node* stack_of_rows(TensorId id) const {
+    const Node* const reshape = scope_.writer(id, OpCode::kReshape);
+    const Node* const stack = reshape ? scope_.writer(reshape->inputs[0], OpCode::kPack) : nullptr;
+    if (stack == nullptr) return nullptr;
+    const Shape& half = scope_.shape(stack->inputs[0]);
+    const int axis = stack->attributes_as<ConcatenationAttributes>().axis;
+    if (half.rank() == 0 || (axis != -2 && axis != half.rank() - 1)) return nullptr;
+    Shape joined = half;
+    joined.set(half.rank() - 1, scope_.shape(id).last());
+    return joined == scope_.shape(id) ? stack : nullptr;
   }
 
   // Of a tensor whose rows are whole ones, or halves.

@@ -1,20 +1,18 @@
 #include "passes/patterns/view.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace twite::internal::patterns {
 namespace {
 
-bool slice(const Scope& scope, const Node& node, View& view) {
-  const Shape& from = scope.shape(node.inputs[0]);
-  const Shape& to = scope.shape(node.outputs[0]);
-  const auto begin = scope.integers(node.inputs[1]);
+// A box of this size, which starts at `begin`.
+bool crop(const Shape& from, const Shape& to, std::span<const int64_t> begin, View& view) {
   const auto axes = view.walk.split(from);
-  if (!begin || !axes || std::ssize(*begin) != from.rank() || to.rank() != from.rank())
-    return false;
+  if (!axes || std::ssize(begin) != from.rank() || to.rank() != from.rank()) return false;
   view.walk = {};
   for (int axis = 0; axis < from.rank(); ++axis) {
-    const int64_t first = (*begin)[axis];
+    const int64_t first = begin[axis];
     const std::optional<int64_t> step = (*axes)[axis].step();
     if (first < 0 || first > from[axis] - to[axis] || (!step && to[axis] != from[axis]))
       return false;
@@ -24,19 +22,52 @@ bool slice(const Scope& scope, const Node& node, View& view) {
   return true;
 }
 
+// The parts before it lie along the one axis on which it is shorter than the whole.
+std::vector<int64_t> begin_of_part(const Scope& scope, const Node& split, const Shape& whole,
+                                   TensorId part) {
+  std::vector<int64_t> begin(whole.rank());
+  for (const TensorId* earlier = split.outputs.data(); *earlier != part; ++earlier) {
+    const Shape& shape = scope.shape(*earlier);
+    for (int axis = 0; axis < std::min(whole.rank(), shape.rank()); ++axis)
+      begin[axis] += shape[axis] == whole[axis] ? 0 : shape[axis];
+  }
+  return begin;
+}
+
+bool tile(const Shape& from, const Shape& to, Walk& walk) {
+  const auto axes = walk.split(from);
+  if (!axes || to.rank() != from.rank()) return false;
+  walk = {};
+  for (int axis = 0; axis < from.rank(); ++axis) {
+    if (to[axis] % from[axis] != 0) return false;
+    walk.append(Stride{to[axis] / from[axis], 0});
+    walk.append((*axes)[axis]);
+  }
+  return true;
+}
+
 // The input that the node only moves or scales, if it is such a node.
 TensorId moved_by(const Scope& scope, const Node& node) {
+  using enum OpCode;
   if (const auto scaling = scope.scaling(node)) return scaling->input;
-  const bool moves = is_reshape(node) || node.code == OpCode::kTranspose ||
-                     node.code == OpCode::kSlice || node.code == OpCode::kBroadcastTo;
+  if (node.code == kSplit) return node.inputs[1];
+  const bool moves = is_reshape(node) || node.code == kTranspose || node.code == kSlice ||
+                     node.code == kSplitV || node.code == kBroadcastTo || node.code == kTile;
   return moves ? node.inputs[0] : kNoTensor;
 }
 
-// Turns a view of the node's input into one of its output.
-bool apply(const Scope& scope, const Node& node, View& view) {
-  const Shape& from = scope.shape(moved_by(scope, node));
-  const Shape& to = scope.shape(node.outputs[0]);
-  if (node.code == OpCode::kSlice) return slice(scope, node, view);
+// Turns a view of a tensor into one of another, which such a node makes of it.
+bool apply(const Scope& scope, TensorId source, TensorId made, View& view) {
+  const Node& node = scope.graph.nodes[scope.graph.writers[made]];
+  const Shape& from = scope.shape(source);
+  const Shape& to = scope.shape(made);
+  if (node.code == OpCode::kSlice) {
+    const auto begin = scope.integers(node.inputs[1]);
+    return begin && crop(from, to, *begin, view);
+  }
+  if (node.code == OpCode::kSplit || node.code == OpCode::kSplitV)
+    return crop(from, to, begin_of_part(scope, node, from, made), view);
+  if (node.code == OpCode::kTile) return tile(from, to, view.walk);
   if (node.code == OpCode::kBroadcastTo) {
     const std::optional<Walk> walk = view.walk.broadcast(from, to);
     if (walk) view.walk = *walk;
@@ -143,17 +174,16 @@ bool transpose(const Scope& scope, const Node& node, Walk& walk) {
 
 std::vector<View> views_of(const Scope& scope, TensorId id) {
   constexpr size_t kLongestChain = 10;
-  std::vector<const Node*> chain;
   std::vector<View> views;
-  while (true) {
+  while (id != kNoTensor && views.size() <= kLongestChain) {
     View view = {.source = id, .walk = Walk(scope.count(id), 1)};
-    const auto applies = [&](const Node* node) { return apply(scope, *node, view); };
-    if (!std::all_of(chain.rbegin(), chain.rend(), applies)) break;
+    TensorId reached = id;
+    for (auto later = views.rbegin(); later != views.rend(); ++later) {
+      if (!apply(scope, std::exchange(reached, later->source), later->source, view)) return views;
+    }
     views.push_back(std::move(view));
     const Node* const node = scope.writer(id);
     id = node != nullptr ? moved_by(scope, *node) : kNoTensor;
-    if (id == kNoTensor || chain.size() == kLongestChain) break;
-    chain.push_back(node);
   }
   return views;
 }

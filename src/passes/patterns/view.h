@@ -1,6 +1,6 @@
 // The canonical form of a tensor: another tensor, walked with strides and scaled. Whatever
-// reshapes, transposes, slices, broadcasts and scalings lead from the one to the other, the view is
-// the same.
+// reshapes, transposes, slices, splits, broadcasts, tilings and scalings lead from the one to the
+// other, the view is the same.
 #pragma once
 
 #include <optional>

@@ -14,7 +14,7 @@ from operators.neural_models import (
     weighted_operands,
     window_taps,
 )
-from oracle import assert_matches_litert, assert_same, run_twite
+from oracle import assert_matches_litert, assert_same, open_twite, run_twite
 
 COMMON = ["float", "int8", "int8_channels", "uint8", "int16", "int16_channels", "hybrid_channels"]
 NARROW = ["int8_int4", "int16_int4", "hybrid_int4"]
@@ -50,6 +50,18 @@ def test_conv_2d_matches_litert(encoding, groups):
             continue  # See test_hybrid_accuracy.py.
         table = options("Conv2D", **fields, **bias_option(encoding))
         assert_matches_litert(single_op("CONV_2D", operands, [output], table), **TOLERANCE)
+
+
+@pytest.mark.parametrize("encoding", [*COMMON, *NARROW, "int16_bias32"])
+@pytest.mark.parametrize("multiplier", [1, 3])
+def test_conv_2d_with_a_group_for_each_channel_is_depthwise(encoding, multiplier):
+    *operands, output = weighted_operands(
+        np.random.default_rng(1), encoding, (2, 6, 7, 5), (5 * multiplier, 3, 2, 1), 0
+    )
+    table = options("Conv2D", strideH=1, strideW=2, dilationHFactor=2, **bias_option(encoding))
+    model = single_op("CONV_2D", operands, [output], table)
+    assert_matches_litert(model, **TOLERANCE)
+    assert "DEPTHWISE_CONV_2D" in str(open_twite(model).explain())
 
 
 @pytest.mark.parametrize("encoding", [*COMMON, "int8_int4"])

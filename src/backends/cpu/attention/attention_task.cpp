@@ -64,6 +64,11 @@ class AttentionWork {
       std::vector<int64_t>& offsets = mask_rows_.emplace_back(queries);
       for (int64_t row = 0; row < queries; ++row) offsets[row] = mask.rows.offset_of(row);
       has_own_masks_ |= problem_.batches > 1 && mask.batches.offset_of(1) != 0;
+      // A milder fill, such as Keras's -10^9, hides a key only from scores that are known to be
+      // tame.
+      if (mask.fill.value_or(kHiddenScore) <= kHiddenScore) continue;
+      reads_cache_ = false;
+      largest_tame_score_ = *mask.fill / -2;
     }
     const IsaTraits traits = traits_of(isa);
     const int64_t left_over = queries % traits.lanes;
@@ -83,7 +88,7 @@ class AttentionWork {
     const int64_t gathered =
         gathers_ ? problem_.key_count * (problem_.key_size + problem_.value_size) : 0;
     masks_at_ = round_up(bytes_of_floats(gathered_at_ + gathered), alignof(ScoreMask));
-    ranges_at_ = masks_at_ + problem_.masks.size() * sizeof(ScoreMask);
+    ranges_at_ = masks_at_ + (problem_.masks.size() + 1) * sizeof(ScoreMask);
   }
 
   Status transpose_masks(std::span<const Value> values) {
@@ -121,7 +126,8 @@ class AttentionWork {
       const int64_t part = unit / problem_.batches;
       const int64_t first = start_of(part);
       const int64_t end = start_of(part + 1);
-      if (visibility.varies && first < end && TWITE_KERNEL(isa_, is_tame)(job, first, end))
+      if (visibility.varies && first < end &&
+          TWITE_KERNEL(isa_, is_tame)(job, first, end, largest_tame_score_))
         job.seen_by_each = visibility.each;
       if (visibility.is_idle_within) job.unmasked = visibility.each;
       TWITE_KERNEL(isa_, attend)(job, first, end);
@@ -142,13 +148,11 @@ class AttentionWork {
 
   // A second mask could hide all that the first one shows, and then every key counts.
   bool may_skip() const {
-    constexpr float kLeastBeta = 1e-10F;
     // To look through a window's own mask takes longer than skipping could save.
     constexpr int64_t kMostKeysInAWindow = 64;
     const bool repays = reads_cache_ || !has_own_masks_ || problem_.key_count > kMostKeysInAWindow;
     return problem_.masks.size() == 1 && repays &&
-           problem_.masks[0].fill.value_or(kHiddenScore) <= kHiddenScore &&
-           problem_.beta >= kLeastBeta;
+           largest_tame_score_ * problem_.beta >= kWeightlessGap;
   }
 
   void survey(const ScoreMask& mask, Visibility& visibility) const {
@@ -187,6 +191,8 @@ class AttentionWork {
                   transposed != nullptr ? transposed + start : nullptr,
                   problem_.query_count};
     }
+    ScoreMask* const zeroing = problem_.zeroes_filled ? masks + problem_.masks.size() : nullptr;
+    if (zeroing != nullptr) (*zeroing = zeroing[-1]).fill = 0;
     return {.queries = head_of(problem_.queries),
             .keys = head_of(problem_.keys),
             .values = head_of(problem_.values),
@@ -197,12 +203,14 @@ class AttentionWork {
             .beta = problem_.beta,
             .masks = masks,
             .mask_count = static_cast<int>(problem_.masks.size()),
+            .zeroing = zeroing,
             .scratch = reinterpret_cast<float*>(scratch)};
   }
 
   Isa isa_;
   Attention problem_;
   bool reads_cache_;
+  float largest_tame_score_ = kLargestTameScore;
   std::vector<std::vector<int64_t>> mask_rows_;
   std::vector<Buffer> transposed_masks_;  // Empty for those that are not.
   bool has_own_masks_ = false;            // Each head has, as with a bias for relative positions.

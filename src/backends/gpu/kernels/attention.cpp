@@ -62,7 +62,7 @@ Status read_matrices(const Site& site, Kernel& kernel, const MatrixNames& names,
 }
 
 Status read_mask(const Site& site, Kernel& kernel, const MaskNames& names,
-                 const patterns::Attention::Mask& mask, double loads_of_a_job) {
+                 const patterns::Attention::Mask& mask, bool zeroes, double loads_of_a_job) {
   TWITE_ASSIGN(Array* const array, array_of(site, mask.source));
   kernel.read(names.input, *array, false, loads_of_a_job);
   const std::string element = concat({"element_", names.input, "(at)"});
@@ -71,6 +71,10 @@ Status read_mask(const Site& site, Kernel& kernel, const MaskNames& names,
                 (mask.fill ? concat({"(", element, comparison, names.fill, " : score)"})
                            : concat({"(score + ", element, ")"}))
                     .c_str());
+  if (zeroes) {
+    kernel.define("NEGATED(weight, at)",
+                  concat({"(", element, comparison, "-weight : weight)"}).c_str());
+  }
   kernel.set({{names.offset, mask.offset}, {names.fill, mask.fill.value_or(0)}});
   TWITE_TRY(set_walk(kernel, names.batches, mask.batches));
   return set_walk(kernel, names.rows, mask.rows);
@@ -158,8 +162,12 @@ Status add_scoring(const Site& site, Kernel& kernel, const patterns::Attention& 
                           kQueries * scored / kKeys * depth));
   TWITE_TRY(read_matrices(site, kernel, kKeyNames, problem.keys, depth, scored * depth));
   TWITE_TRY(read_values(site, kernel, problem, scored * problem.value_size / panels));
-  for (size_t i = 0; i < problem.masks.size(); ++i)
-    TWITE_TRY(read_mask(site, kernel, kMaskNames[i], problem.masks[i], kQueries * scored));
+  const size_t zeroing = problem.zeroes_filled ? problem.masks.size() : 0;
+  kernel.define("ZEROING_MASK", static_cast<int>(zeroing));
+  for (size_t i = 0; i < problem.masks.size(); ++i) {
+    TWITE_TRY(read_mask(site, kernel, kMaskNames[i], problem.masks[i], i + 1 == zeroing,
+                        kQueries * scored));
+  }
   return {};
 }
 

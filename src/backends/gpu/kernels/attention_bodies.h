@@ -79,7 +79,16 @@ inline constexpr std::string_view kAttention = R"(
     for (int other = 0; other < seats; ++other) top = fmax(top, partials[4 * GROUP_X + leader + other * spacing]);
     // While every key is masked, the peak is minus infinity and each weight must be zero.
     float4 base = fmax(top, make_float4(-3.4028234e38f));
-    unroll (j < 4) { partials[j * GROUP_X + slot] = exponential4(beta * (scores[j] - base)); }
+    unroll (j < 4) {
+      float4 weight = exponential4(beta * (scores[j] - base));
+#if ZEROING_MASK == 1
+      // A weight that counts only towards the total is negated.
+      weight = ALL_MASKED(NEGATED, weight, mask_start, key[j]);
+#elif ZEROING_MASK == 2
+      weight = ALL_MASKED(NEGATED, weight, other_mask_start, key[j]);
+#endif
+      partials[j * GROUP_X + slot] = weight;
+    }
     synchronize();
 
     float4 weights = make_float4(0.0f);
@@ -102,7 +111,12 @@ inline constexpr std::string_view kAttention = R"(
                          lanes, value_matrix.z);
         x = row < key_count ? x : make_float4(0.0f);
 #endif
+#if ZEROING_MASK > 0
+        weights += fmax(weight, -weight);
+        weight = fmax(weight, make_float4(0.0f));
+#else
         weights += weight;
+#endif
         terms[0] += weight.x * x;
         terms[1] += weight.y * x;
         terms[2] += weight.z * x;

@@ -67,6 +67,8 @@ class QueryBlock {
         mask(job_.masks[i], key, keys, highest);
       Line decay;
       weigh(keys, highest, decay);
+      if (is_masked && job_.zeroing != nullptr && fill_has_weight())
+        mask(*job_.zeroing, key, keys, highest);
       mix(key, keys, decay);
     }
     write_results();
@@ -178,7 +180,7 @@ class QueryBlock {
     TWITE_UNROLL for (int n = 0; n < Width; ++n) highest[n] = peaks[n];
   }
 
-  TWITE_INLINE void mask(ScoreMask mask, int64_t key, int64_t keys, Line& highest) {
+  [[gnu::noinline]] void mask(ScoreMask mask, int64_t key, int64_t keys, Line& highest) {
     if (mask.transposed != nullptr) return add_transposed(mask, key, keys, highest);
     const auto* const floats = static_cast<const float*>(mask.data) + (mask.fills ? 0 : key);
     const auto* const truths = static_cast<const uint8_t*>(mask.data) + key;
@@ -218,6 +220,15 @@ class QueryBlock {
       TWITE_UNROLL for (int n = 0; n < Width; ++n) sums[n] += scores[k][n] = weights[n];
     }
     TWITE_UNROLL for (int n = 0; n < Width; ++n) softmax_[n].total += sums[n];
+  }
+
+  // It has none once each query has seen a key, unless that scored as low.
+  TWITE_INLINE bool fill_has_weight() const {
+    const float fill = job_.masks[job_.mask_count - 1].fill;
+    Ints is_near = {};
+    for (const RunningSoftmax& softmax : softmax_)
+      is_near |= (softmax.peak - fill) * job_.beta < kWeightlessGap;
+    return is_any(is_near);
   }
 
   [[gnu::noinline]] void mix(int64_t key, int64_t keys, const Line& decay) {

@@ -47,9 +47,13 @@ struct AttentionJob {
   float beta;
   const ScoreMask* masks;
   int mask_count;
+  const ScoreMask* zeroing;  // Null, or the last mask with a fill of 0, for the weights.
 
   float* scratch;  // On a cache line, with attention_scratch() floats.
 };
+
+// A score that is this far below the highest, with a beta of 1, weighs exactly nothing.
+inline constexpr float kWeightlessGap = 128;
 
 inline constexpr int kFewQueries = 8;
 inline constexpr int64_t kKeysForFew = 1024;

@@ -152,20 +152,23 @@ class FewQueries {
     }
   }
 
+  TWITE_INLINE Floats masked(Floats scores, const ScoreMask& mask, int64_t query, int64_t key,
+                             int64_t keys) const {
+    const int64_t at = mask.row_offsets[first_ + query] + key;
+    return apply_mask(
+        mask, scores,
+        mask.fills ? bit_cast<Floats>(load_up_to(static_cast<const uint8_t*>(mask.data) + at, keys))
+                   : load_up_to(static_cast<const float*>(mask.data) + at, keys));
+  }
+
   // Turns a query's scores into weights, and gives what its results so far must be multiplied by.
   TWITE_INLINE Floats weigh(int64_t query, int64_t key, int64_t keys) {
     Floats* const scores = scores_ + query * kScoreWidth;
     Floats highest = splat(-kInfinity);
     for (int64_t k = 0; k < keys; k += kLanes) {
       Floats own = scores[k / kLanes];
-      for (const ScoreMask* mask = job_.masks; mask != job_.masks + job_.mask_count; ++mask) {
-        const int64_t at = mask->row_offsets[first_ + query] + key + k;
-        own = apply_mask(*mask, own,
-                         mask->fills
-                             ? bit_cast<Floats>(load_up_to(
-                                   static_cast<const uint8_t*>(mask->data) + at, keys - k))
-                             : load_up_to(static_cast<const float*>(mask->data) + at, keys - k));
-      }
+      for (const ScoreMask* mask = job_.masks; mask != job_.masks + job_.mask_count; ++mask)
+        own = masked(own, *mask, query, key + k, keys - k);
       own = select(lane_numbers() < static_cast<int>(keys - k), own, splat(-kInfinity));
       highest = max(scores[k / kLanes] = own, highest);
     }
@@ -175,6 +178,8 @@ class FewQueries {
     for (int64_t n = 0; n * kLanes < keys; ++n)
       softmax.total += scores[n] = softmax.weigh(scores[n], rate);
     softmax_[query] = softmax;
+    for (int64_t k = 0; job_.zeroing != nullptr && k < keys; k += kLanes)
+      scores[k / kLanes] = masked(scores[k / kLanes], *job_.zeroing, query, key + k, keys - k);
     return decay;
   }
 

@@ -87,17 +87,16 @@ bool is_idle_within(const ScoreMask& mask, int64_t queries, const KeyRange* each
 }
 
 template <Isa I>
-bool is_tame(const AttentionJob& job, int64_t first_query, int64_t end_query) {
+bool is_tame(const AttentionJob& job, int64_t first_query, int64_t end_query, float limit) {
   const auto [first, end] = job.seen;
   const float score = largest_in(job.queries, first_query, end_query, job.key_size) *
                       __builtin_fabsf(job.scale) * largest_in(job.keys, first, end, job.key_size) *
                       static_cast<float>(job.key_size);
-  return score <= kLargestTameScore &&
-         largest_in(job.values, first, end, job.value_size) <= __FLT_MAX__;
+  return score <= limit && largest_in(job.values, first, end, job.value_size) <= __FLT_MAX__;
 }
 
 template KeyRange find_visible<kIsa>(const ScoreMask&, int64_t, int64_t, KeyRange*);
 template bool is_idle_within<kIsa>(const ScoreMask&, int64_t, const KeyRange*);
-template bool is_tame<kIsa>(const AttentionJob&, int64_t, int64_t);
+template bool is_tame<kIsa>(const AttentionJob&, int64_t, int64_t, float);
 
 }  // namespace twite::internal::cpu

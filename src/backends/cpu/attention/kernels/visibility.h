@@ -19,9 +19,9 @@ KeyRange find_visible(const ScoreMask& mask, int64_t queries, int64_t keys, KeyR
 template <Isa I>
 bool is_idle_within(const ScoreMask& mask, int64_t queries, const KeyRange* each);
 
-// Whether scores are tame and values finite, so that a query's result is the same without the keys
-// that only others see.
+// Whether no score is larger in size than `limit`, and values are finite, so that a query's result
+// is the same without the keys that only others see.
 template <Isa I>
-bool is_tame(const AttentionJob& job, int64_t first_query, int64_t end_query);
+bool is_tame(const AttentionJob& job, int64_t first_query, int64_t end_query, float limit);
 
 }  // namespace twite::internal::cpu
