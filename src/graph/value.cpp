@@ -43,7 +43,7 @@ Status Value::allocate(const Shape& new_shape, size_t new_bytes) {
 Status Value::assign(const Value& source) {
   if (&source == this) return {};
   TWITE_TRY(allocate(source.shape, source.bytes));
-  if (bytes > 0) std::memmove(data, source.data, bytes);
+  if (bytes > 0 && data != source.data) std::memmove(data, source.data, bytes);
   return {};
 }
 

@@ -250,10 +250,21 @@ Status GraphRunner::run() {
   return status;
 }
 
+void GraphRunner::take_donations(const SegmentPlan& plan) {
+  for (const PlacedStep& placed : plan.placed->steps) {
+    if (!placed.step->updates_in_place) continue;
+    for (const auto [input, output] : donations) {
+      if (placed.step->outputs[0] == output && values_[output].bytes == values_[input].bytes)
+        values_[output].data = values_[input].data;
+    }
+  }
+}
+
 Status GraphRunner::run_segment(SegmentPlan& plan, BoundTensors* bound) {
   FloatMode mode;
   TWITE_TRY(update(plan));
   if (bound != nullptr) TWITE_TRY(bound->begin_segment(plan, values_));
+  if (kHasCalls && !donations.empty()) take_donations(plan);
   for (const MemoryPlan::Binding& binding : plan.memory.bindings) {
     values_[binding.tensor].data =
         binding.owner == kNoTensor ? arena_.data() + binding.offset : values_[binding.owner].data;

@@ -41,6 +41,14 @@ class GraphRunner {
   Status prepare(int64_t most_work = int64_t{1} << 26);
   Status run();
 
+  // An input whose memory the caller has no more use for, and an output that its one reader updates
+  // it into. In a run, the two share that memory if they can.
+  struct Donation {
+    TensorId input;
+    TensorId output;
+  };
+  std::span<const Donation> donations;
+
   bool has_fixed_work() const;
 
   // As prepare(), and tells whether that was the whole graph.
@@ -72,6 +80,7 @@ class GraphRunner {
   bool foresee(size_t segment);
   Status update(SegmentPlan& plan);
   void give_back_memory(SegmentPlan& first);
+  void take_donations(const SegmentPlan& plan);
   Status run_segment(SegmentPlan& plan, BoundTensors* bound);
 
   SessionState& session_;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/ranges.h"
 #include "ops/checks.h"
@@ -23,6 +24,8 @@ int64_t planning_work(const Graph& graph) {
   return kWorkPerUse * static_cast<int64_t>(uses);
 }
 
+using Donation = GraphRunner::Donation;
+
 // Kept by a node from run to run, so that a call allocates nothing.
 class Caller {
  public:
@@ -35,13 +38,20 @@ class Caller {
   }
 
   // Runs a graph on `arguments`, and copies each output to its result, unless that is null.
-  Status call(SessionState& session, int index, std::span<Value* const> results) {
-    const Status status = with_arguments(session, index, [&](GraphRunner& callee) -> Status {
-      TWITE_TRY(callee.run());
-      for (size_t i = 0; i < results.size(); ++i) {
-        if (results[i] != nullptr) TWITE_TRY(assign_checked(*results[i], callee.output(i)));
+  Status call(SessionState& session, int index, std::span<Value* const> results,
+              std::span<const Donation> donations = {}) {
+    const Status status = with_arguments(session, index, [&](GraphRunner& callee) {
+      const std::span<const Donation> outer = std::exchange(callee.donations, donations);
+      Status outcome = callee.run();
+      callee.donations = outer;
+      for (size_t i = 0; i < results.size() && outcome.ok(); ++i) {
+        if (results[i] != nullptr) outcome = assign_checked(*results[i], callee.output(i));
       }
-      return {};
+      for (const auto [input, output] : donations) {
+        Value& updated = callee.value(output);
+        if (updated.data == callee.value(input).data) updated.data = updated.storage.data();
+      }
+      return outcome;
     });
     TWITE_TRY(status);
     return session.compiled().settings.preserve_all_tensors ? keep_arguments(session, index)
@@ -68,15 +78,15 @@ class Caller {
   std::vector<const Value*> arguments;
 
  private:
+  // What an input of the callee is shown in place of its own elements, or else those.
   struct View {
-    explicit View(const Value& value) : shape(value.shape), data(value.data), bytes(value.bytes) {}
-
-    void show_in(Value& value) const {
-      value.shape = shape;
-      value.data = data;
-      value.bytes = bytes;
+    void exchange_with_input() {
+      std::swap(input->shape, shape);
+      std::swap(input->data, data);
+      std::swap(input->bytes, bytes);
     }
 
+    Value* input;
     Shape shape;
     std::byte* data;
     size_t bytes;
@@ -85,12 +95,22 @@ class Caller {
   template <class Action>
   Status with_arguments(SessionState& session, int index, Action action) {
     TWITE_ASSIGN(GraphRunner* const callee, session.graph(index));
-    own_inputs_.clear();
-    for (size_t i = 0; i < arguments.size(); ++i) own_inputs_.emplace_back(callee->input(i));
-    Status status = lend(*callee);
-    if (status.ok()) status = action(*callee);
-    // The graph may also be a signature, whose inputs the application has filled.
-    for (size_t i = 0; i < arguments.size(); ++i) own_inputs_[i].show_in(callee->input(i));
+    views_.resize(arguments.size());
+    const TensorId* const inputs = callee->graph().inputs.data();
+    Status status;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const Value& argument = *arguments[i];
+      Value& input = callee->value(inputs[i]);
+      views_[i] = {&input, argument.shape, argument.data, argument.bytes};
+      if (!input.quantization().empty() && status.ok())
+        status = check_quantization(input.quantization(), argument.shape);
+    }
+    if (status.ok()) {
+      for (View& view : views_) view.exchange_with_input();
+      status = action(*callee);
+      // The graph may also be a signature, whose inputs the application has filled.
+      for (size_t i = views_.size(); i-- > 0;) views_[i].exchange_with_input();
+    }
     return status.ok() ? status : in_context(status, {"subgraph ", index});
   }
 
@@ -103,15 +123,7 @@ class Caller {
     return {};
   }
 
-  Status lend(GraphRunner& callee) const {
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      TWITE_TRY(check_quantization(callee.input(i).quantization(), arguments[i]->shape));
-      View(*arguments[i]).show_in(callee.input(i));
-    }
-    return {};
-  }
-
-  std::vector<View> own_inputs_;
+  std::vector<View> views_;
 };
 
 int32_t graph_of(const Call& call, size_t position) {
@@ -130,20 +142,38 @@ Status run_branch(const Call& call, SessionState& session, size_t branch) {
   return caller.call(session, graph_of(call, branch), results);
 }
 
+// For each tensor, the one that it is an update of, if nothing else reads that.
+std::vector<TensorId> find_updated(const Graph& graph) {
+  const std::vector<int> uses = count_uses(graph);
+  std::vector<TensorId> updated(graph.tensors.size(), kNoTensor);
+  for (const Node& node : graph.nodes) {
+    if (node.op->updates_first_input && uses[node.inputs[0]] == 1)
+      updated[node.outputs[0]] = node.inputs[0];
+  }
+  return updated;
+}
+
 // Each carried value has two homes, and the body reads one while its result goes to the other: it
-// may hand a value on to another position. One that it hands back unchanged is never copied.
+// may hand a value on to another position. One that it hands back unchanged is never copied. One
+// that it only updates, as a recurrent layer does the list of its outputs, has one home and is
+// updated there, or else a loop would take time in the square of its turns.
 class Loop {
  public:
   Status run(const Call& call, SessionState& session) {
-    if (verdict_.decl == nullptr) lay_out(call, session.compiled().program);
+    if (verdict_.decl == nullptr) lay_out(call, session.compiled());
     caller_.take_arguments(call);
+    for (int i = 0; i < call.output_count(); ++i) {
+      if (results_[1][i] != &call.output(i)) continue;
+      TWITE_TRY(assign_checked(call.output(i), *caller_.arguments[i]));
+      caller_.arguments[i] = &call.output(i);
+    }
     for (size_t side = 0;; side = 1 - side) {
       Value* const verdict[] = {&verdict_};
       TWITE_TRY(caller_.call(session, graph_of(call, 0), verdict));
       TWITE_TRY(expect_count(verdict_, 1, "condition"));
       if (verdict_.integer_at(0) == 0) break;
       const std::vector<Value*>& results = results_[side];
-      TWITE_TRY(caller_.call(session, graph_of(call, 1), results));
+      TWITE_TRY(caller_.call(session, graph_of(call, 1), results, donations_));
       for (size_t i = 0; i < results.size(); ++i) {
         if (results[i] != nullptr) caller_.arguments[i] = results[i];
       }
@@ -155,21 +185,27 @@ class Loop {
   }
 
  private:
-  void lay_out(const Call& call, const Program& program) {
+  void lay_out(const Call& call, const CompiledProgram& compiled) {
+    const Program& program = compiled.program;
     const Graph& condition = program.graphs[graph_of(call, 0)];
     const Graph& body = program.graphs[graph_of(call, 1)];
     verdict_.decl = &condition.tensors[condition.outputs[0]];
     spares_.resize(call.output_count());
+    const std::vector<TensorId> updated = find_updated(body);
     for (int i = 0; i < call.output_count(); ++i) {
+      const bool is_donated =
+          !compiled.settings.preserve_all_tensors && updated[body.outputs[i]] == body.inputs[i];
+      if (is_donated) donations_.push_back({body.inputs[i], body.outputs[i]});
       const bool changes = body.outputs[i] != body.inputs[i];
       spares_[i].decl = call.output(i).decl;
       results_[0].push_back(changes ? &call.output(i) : nullptr);
-      results_[1].push_back(changes ? &spares_[i] : nullptr);
+      results_[1].push_back(changes && !is_donated ? &spares_[i] : results_[0].back());
     }
   }
 
   Caller caller_;
   Value verdict_;
+  std::vector<Donation> donations_;
   std::vector<Value> spares_;
   std::vector<Value*> results_[2];
 };

@@ -32,7 +32,7 @@ def add_while(graph, values, types, condition, body):
     return graph.op("WHILE", values, [result(dtype) for dtype in types], settings)
 
 
-def counted_loop(turns, values, step):
+def counted_loop(turns, values, step, given=fed):
     """Replaces the values with step(graph, *values), `turns` times."""
     model, examples = Model(), [np.int32(turns), *values]
 
@@ -45,7 +45,8 @@ def counted_loop(turns, values, step):
 
     graphs = function(model, examples, remains), function(model, examples, turn)
     types = [example.dtype for example in examples]
-    model.main.give(*add_while(model.main, ports(model.main, *examples), types, *graphs))
+    firsts = [model.main.add(given(example)) for example in examples]
+    model.main.give(*add_while(model.main, firsts, types, *graphs))
     return model
 
 
@@ -60,6 +61,47 @@ def test_a_body_may_swap_values_and_give_constants(turns):
     model = counted_loop(turns, [ROW, -ROW, ROW], lambda g, x, y, _: [y, x, constant(ROW * 7)])
     pair = [ROW, -ROW] if turns % 2 == 0 else [-ROW, ROW]
     assert_same(run_twite(model), [np.int32(0), *pair, ROW * 7 if turns else ROW])
+
+
+def with_row_written(graph, at, rows, row):
+    """The index after `at`, and the rows with `row` in its place."""
+    start = apply(graph, "MUL", at, constant(np.int32([1, 0])), dtype=np.int32)
+    later = apply(graph, "ADD", at, constant(np.int32(1)), dtype=np.int32)
+    return later, apply(graph, "DYNAMIC_UPDATE_SLICE", rows, row, start)
+
+
+@pytest.mark.parametrize("backends", [["cpu", "reference"], ["reference"]])
+@pytest.mark.parametrize("seen", ["nothing", "old", "view of old", "new", "view of new", "swap"])
+@pytest.mark.parametrize("turns", [0, 1, 4])
+def test_an_update_in_a_loop_reaches_only_its_own_readers(turns, seen, backends):
+    def step(graph, at, rows, other, row):
+        kept = rows if "old" in seen else other
+        if seen == "view of old":
+            kept = apply(graph, "RESHAPE", rows, constant(np.int32([4, 3])))
+        at, rows = with_row_written(graph, at, rows, row)
+        if "new" in seen:
+            view = apply(graph, "RESHAPE", rows, constant(np.int32([4, 3])))
+            kept = rows if seen == "new" else apply(graph, "ADD", view, other)
+        pair = [kept, rows] if seen == "swap" else [rows, kept]
+        return [at, *pair, apply(graph, "ADD", row, row)]
+
+    rows = np.arange(12, dtype=np.float32).reshape(4, 3)
+    model = counted_loop(turns, [np.int32(0), rows, -rows, ROW[None]], step)
+
+    # LiteRT is no oracle here: it lets the update show in the old value.
+    other, row = -rows, ROW[None]
+    for at in range(turns):
+        old, rows = rows, np.concatenate([rows[:at], row, rows[at + 1 :]])
+        kept = {"old": old, "view of old": old, "new": rows, "view of new": rows + other}
+        rows, other = (other, rows) if seen == "swap" else (rows, kept.get(seen, other))
+        row = row + row
+    wanted = [np.int32(0), np.int32(turns), rows, other, row]
+
+    interpreter = open_twite(model, backends)
+    assert_same(invoke(interpreter, model.main.feeds), wanted)
+    interpreter.invoke()
+    outputs = [interpreter.get_tensor(it["index"]) for it in interpreter.get_output_details()]
+    assert_same(outputs, wanted)
 
 
 def test_carried_shapes_may_grow_and_start_afresh_at_each_run():
