@@ -35,6 +35,13 @@ bool agrees(const Selection& other, const std::string& line) {
                                   !other.contains("operator " + line.substr(kReference.size())));
 }
 
+constexpr const char* kFindsDepthwise = "with pass find_depthwise";
+
+// If so, its algorithms are for its models' layers as they were without that pass.
+bool predates_depthwise(const Selection& selection) {
+  return !selection.contains(kFindsDepthwise) && !selection.contains("without pass find_depthwise");
+}
+
 }  // namespace
 
 std::string escaped(std::string_view name) {
@@ -114,7 +121,10 @@ Selection join(const Selection& first, const Selection& second) {
   Selection both = first;
   both.insert(second.begin(), second.end());
   for (const std::string& kernel : named_in(both, "kernel")) both.erase("folded " + kernel);
+  const bool may_choose_others =
+      both.contains(kFindsDepthwise) && (predates_depthwise(first) || predates_depthwise(second));
   std::erase_if(both, [&](const std::string& line) {
+    if (may_choose_others && line.starts_with("without algorithm ")) return true;
     return line.starts_with("without ") && !(agrees(first, line) && agrees(second, line));
   });
   return both;

@@ -179,6 +179,20 @@ def test_adding_keeps_a_part_that_the_header_does_not_know(twite):
     assert not left_out & {"fold_padding", "since_renamed"}
 
 
+def test_a_pass_that_changes_an_old_headers_layers_leaves_them_every_algorithm(twite, checkout):
+    images, taps = np.ones((1, 8, 8, 4), np.float32), np.ones((4, 3, 3, 1), np.float32)
+    operands = [fed(images), constant(taps), constant(ROW)]
+    grouped = single_op("CONV_2D", operands, [result()], options("Conv2D", strideH=1, strideW=1))
+    name = twite.file("grouped.tflite", grouped)
+    alone = lines_of(twite("slim", name).stdout)
+    assert {"with pass find_depthwise", "kernel DEPTHWISE_CONV_2D float32"} <= alone
+    assert named(alone, "without algorithm")
+
+    twite.file("selection.h", (checkout / "tests/selections/format_1.h").read_bytes())
+    twite("slim", name, "--add", "-o", "selection.h")
+    assert not named(lines_of((twite.folder / "selection.h").read_text()), "without algorithm")
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
