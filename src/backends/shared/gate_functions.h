@@ -108,4 +108,8 @@ template <class Int>
   return x == 0 ? Int{} : result;
 }
 
+// The same for one value, out of line: each is over a kilobyte of code.
+int16_t sigmoid_of_gate(int16_t x);
+int16_t tanh_of_gate(int16_t x, int fraction_bits = kGateBits);
+
 }  // namespace twite::internal

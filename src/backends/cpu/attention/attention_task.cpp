@@ -240,8 +240,8 @@ bool is_cache(const Graph& graph, TensorId id, NodeId before) {
   return false;
 }
 
-TaskResult make_attention_task(const PlanContext& context, Isa isa, Attention problem,
-                               bool reads_cache) {
+[[gnu::cold]] TaskResult make_attention_task(const PlanContext& context, Isa isa, Attention problem,
+                                             bool reads_cache) {
   // A score is one chain of additions, whose roundings would add up in a longer one.
   constexpr int64_t kDeepestKey = 1 << 14;
   TWITE_REFUSE_UNLESS(

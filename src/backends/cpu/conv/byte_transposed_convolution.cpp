@@ -93,7 +93,7 @@ class ByteTransposedStep final : public Step {
  public:
   explicit ByteTransposedStep(const Node& node) : node_(node) {}
 
-  Status build(Builder& builder) {
+  [[gnu::cold]] Status build(Builder& builder) {
     const Graph& graph = builder.graph;
     const Node layer = as_layer(node_);
     const auto& window = node_.attributes_as<ConvAttributes>();
@@ -121,7 +121,7 @@ class ByteTransposedStep final : public Step {
     return {};
   }
 
-  TaskResult plan(const PlanContext& context) const override {
+  [[gnu::cold]] TaskResult plan(const PlanContext& context) const override {
     const Value& input = context.values[inputs[0]];
     if (context.values[outputs[0]].count() == 0) return make_idle_task(context);
     TWITE_REFUSE_UNLESS(input.count() > 0, "its input is empty");
@@ -208,7 +208,7 @@ Status accepts_byte_transposed(const Graph& graph, const Node& node) {
   return accepts_layer(graph, as_layer(node));
 }
 
-StepResult build_byte_transposed(Builder& builder, const Node& node) {
+[[gnu::cold]] StepResult build_byte_transposed(Builder& builder, const Node& node) {
   auto step = std::make_unique<ByteTransposedStep>(node);
   TWITE_TRY(step->build(builder));
   return step;

@@ -121,7 +121,7 @@ Status accepts_volume(const Graph& graph, const Node& node) {
   return {};
 }
 
-StepResult build_volume(Builder& builder, const Node& node) {
+[[gnu::cold]] StepResult build_volume(Builder& builder, const Node& node) {
   const Shape& filter = builder.graph.input_of(node, 1).shape;
   auto step = std::make_unique<VolumeStep>(builder.isa, node, filter);
   TWITE_TRY(step->pack(builder, node));

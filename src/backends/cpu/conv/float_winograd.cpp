@@ -63,7 +63,7 @@ Result<const float*> take_influences(const Builder& builder, const TensorDecl& f
 }
 
 template <int Side>
-StepResult build_with_side(Builder& builder, const Node& node) {
+[[gnu::cold]] StepResult build_with_side(Builder& builder, const Node& node) {
   const Isa isa = builder.isa;
   const TensorDecl& stored = builder.graph.input_of(node, 1);
   TWITE_ASSIGN(const float* const influences, take_influences(builder, stored));

@@ -139,7 +139,7 @@ Status accepts_int16_matrix(const Graph& graph, const Node& node) {
   return {};
 }
 
-StepResult build_int16_matrix(Builder& builder, const Node& node) {
+[[gnu::cold]] StepResult build_int16_matrix(Builder& builder, const Node& node) {
   TWITE_ASSIGN(const Value weights, decode_constant(builder.graph.input_of(node, 1)));
   const Shape& filter = weights.shape;
   const bool is_convolution = node.code == OpCode::kConv2D;
@@ -208,7 +208,7 @@ Status accepts_int16_depthwise(const Graph& graph, const Node& node) {
   return {};
 }
 
-StepResult build_int16_depthwise(Builder& builder, const Node& node) {
+[[gnu::cold]] StepResult build_int16_depthwise(Builder& builder, const Node& node) {
   TWITE_ASSIGN(const Value filter, decode_constant(builder.graph.input_of(node, 1)));
   auto step =
       std::make_unique<Int16DepthwiseStep>(node, TWITE_KERNEL(builder.isa, slide_over_shorts));

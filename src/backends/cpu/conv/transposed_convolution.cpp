@@ -30,7 +30,7 @@ class TransposedStep final : public Step {
     }
   }
 
-  Status build(Builder& builder) {
+  [[gnu::cold]] Status build(Builder& builder) {
     const TensorDecl& stored = builder.graph.input_of(node_, 1);
     channels_ = stored.shape[form_.output_channel_axis];
     TWITE_TRY(pack(builder, stored));
@@ -47,7 +47,7 @@ class TransposedStep final : public Step {
     return {};
   }
 
-  TaskResult plan(const PlanContext& context) const override {
+  [[gnu::cold]] TaskResult plan(const PlanContext& context) const override {
     const Value& input = context.values[inputs[0]];
     if (context.values[outputs[0]].count() == 0) return make_idle_task(context);
     TWITE_REFUSE_UNLESS(input.count() > 0, "its input is empty");

@@ -69,8 +69,8 @@ class ByteProductTask final : public Task {
                   const BatchMatMulAttributes& attributes)
       : step_(step), attributes_(attributes), shape_(context.values, step, attributes) {}
 
-  Status plan(const PlanContext& context, Isa isa, std::span<const float> scales,
-              Narrowing narrowing) {
+  [[gnu::cold]] Status plan(const PlanContext& context, Isa isa, std::span<const float> scales,
+                            Narrowing narrowing) {
     const Value& left = context.values[step_.inputs[0]];
     const Value& right = context.values[step_.inputs[1]];
     TWITE_REFUSE_UNLESS(shape_.depth > 0 && shape_.depth <= kDeepestByteSum &&
@@ -180,7 +180,7 @@ class ByteProductStep final : public Step {
     kernel = builder.kernel_name(builder.graph.output_of(node).type, "batch matmul");
   }
 
-  TaskResult plan(const PlanContext& context) const override {
+  [[gnu::cold]] TaskResult plan(const PlanContext& context) const override {
     if (context.values[outputs[0]].count() == 0) return make_idle_task(context);
     TWITE_TRY(require_matrices(node_, context.values));
     const TensorDecl& output = *context.values[outputs[0]].decl;

@@ -111,9 +111,9 @@ bool suits_dot_products(const PlanContext& context, const Step& step,
           shape.rows * shape.columns <= kTinyProduct / shape.depth);
 }
 
-TaskResult plan_dot_products(const PlanContext& context, const Step& step,
-                             const BatchMatMulAttributes& attributes, Isa isa, double factor,
-                             Encoding encoding) {
+[[gnu::cold]] TaskResult plan_dot_products(const PlanContext& context, const Step& step,
+                                           const BatchMatMulAttributes& attributes, Isa isa,
+                                           double factor, Encoding encoding) {
   const auto plan_for = [&]<class T>(T /*type*/) {
     DotProducts<T> work(context, step, attributes, isa, factor, encoding);
     const Workload load = work.load();

@@ -89,7 +89,7 @@ Status accepts_hybrid_batches(const Graph& graph, const Node& node) {
   return accepts_same_type(graph, node);
 }
 
-StepResult build_hybrid_batches(Builder& builder, const Node& node) {
+[[gnu::cold]] StepResult build_hybrid_batches(Builder& builder, const Node& node) {
   auto step = std::make_unique<HybridBatchStep>();
   TWITE_TRY(step->build(builder, node));
   return step;

@@ -239,7 +239,7 @@ Program start_program(const Builder& builder, const Node& sum) {
   return program;
 }
 
-StepResult build_row_program(Builder& builder, const Node& sum) {
+[[gnu::cold]] StepResult build_row_program(Builder& builder, const Node& sum) {
   Program program = start_program(builder, sum);
   const Node* next = builder.next_free(sum);
   while (next != nullptr && program.instructions.size() < kMostNodes && program.extend(*next)) {

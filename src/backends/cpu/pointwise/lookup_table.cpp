@@ -136,7 +136,7 @@ bool is_worth_a_ramp(const Builder& builder, const Node& node) {
 
 bool is_lookup(const Graph& graph, const Node& node);
 
-StepResult build_lookup(Builder& builder, const Node& first) {
+[[gnu::cold]] StepResult build_lookup(Builder& builder, const Node& first) {
   auto step = std::make_unique<LookupStep>(builder.isa);
   step->inputs = step->overwritable = {varying_input(builder.graph, first)};
   TWITE_TRY(compose(builder, first, step->table));

@@ -228,13 +228,20 @@ class SegmentStep final : public Step {
   Folding folding_;
 };
 
-template <class Kind, class T, Fold F>
-StepResult build_folding(Builder& builder, const Node& node) {
-  auto step = std::make_unique<Kind>(node, folding_of<T, F>(builder.isa));
+// One copy serves every type and operator.
+template <class Kind>
+[[gnu::noinline]] StepResult build_with(Builder& builder, const Node& node,
+                                        const Folding& folding) {
+  auto step = std::make_unique<Kind>(node, folding);
   builder.take(*step, node);
   step->inputs = node.inputs;
   step->kernel = builder.kernel_name(builder.graph.output_of(node).type, Kind::kName);
   return step;
+}
+
+template <class Kind, class T, Fold F>
+StepResult build_folding(Builder& builder, const Node& node) {
+  return build_with<Kind>(builder, node, folding_of<T, F>(builder.isa));
 }
 
 Status accepts_sum_of(const Graph& graph, const Node& node) {

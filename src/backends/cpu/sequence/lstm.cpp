@@ -70,7 +70,7 @@ class LstmStep final : public Step {
   LstmStep(const Node& node, CellKernel advance)
       : node_(node), attributes_(node.attributes_as<SequenceAttributes>()), advance_(advance) {}
 
-  TaskResult plan(const PlanContext& context) const override {
+  [[gnu::cold]] TaskResult plan(const PlanContext& context) const override {
     const NodeView node = view_for_planning(node_, context);
     if (node.output().count() == 0) return make_idle_task(context);
     std::vector<SweepPlan> sweeps;
@@ -295,7 +295,7 @@ Result<PackedCell> pack_cell(const Builder& builder, const NodeView& node, const
   return packed;
 }
 
-StepResult build_lstm(Builder& builder, const Node& node, CellKernel advance) {
+[[gnu::cold]] StepResult build_lstm(Builder& builder, const Node& node, CellKernel advance) {
   DeclaredNode declared(builder.graph, node);
   const NodeView view = declared.view();
   auto step = std::make_unique<LstmStep>(node, advance);

@@ -134,7 +134,7 @@ Status accepts_svdf(const Graph& graph, const Node& node) {
   return accepts_row_weights(graph.input_of(node, kFeatureWeights));
 }
 
-StepResult build_svdf(Builder& builder, const Node& node) {
+[[gnu::cold]] StepResult build_svdf(Builder& builder, const Node& node) {
   const auto& attributes = node.attributes_as<Attributes>();
   const DataType type = builder.graph.output_of(node).type;
   const TensorDecl* const weights = &builder.graph.input_of(node, kFeatureWeights);

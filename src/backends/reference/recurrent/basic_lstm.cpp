@@ -50,14 +50,14 @@ struct ByteCell {
     return saturate<int16_t>(rescale(saturate<int32_t>(total), to_gate));
   }
   static int16_t remember(int16_t input, int16_t cell, int16_t forget, int16_t memory) {
-    const int32_t taken = multiply_high_16(gate_sigmoid<int32_t>(input), gate_tanh<int32_t>(cell));
+    const int32_t taken = multiply_high_16(sigmoid_of_gate(input), tanh_of_gate(cell));
     return saturate<int16_t>(shift_right_rounded(taken, 15 - kCellBits) +
-                             multiply_high_16(gate_sigmoid<int32_t>(forget), memory));
+                             multiply_high_16(sigmoid_of_gate(forget), memory));
   }
   static uint8_t show(int16_t output, int16_t memory) {
     const int32_t squashed =
-        gate_tanh<int32_t>(saturate<int16_t>(memory * (1 << (kGateBits - kCellBits))));
-    const int32_t value = multiply_high_16(gate_sigmoid<int32_t>(output), squashed);
+        tanh_of_gate(saturate<int16_t>(memory * (1 << (kGateBits - kCellBits))));
+    const int32_t value = multiply_high_16(sigmoid_of_gate(output), squashed);
     return saturate<uint8_t>(shift_right_rounded(value, 8) + kZeroPoint);
   }
 

@@ -212,13 +212,13 @@ class IntegerLstm {
   }
 
   int16_t sigmoid(int16_t x) const {
-    if (!is_narrow_) return gate_sigmoid<int32_t>(x);
+    if (!is_narrow_) return sigmoid_of_gate(x);
     const auto decay = static_cast<float>(portable_exp(std::ldexp(-x, -kGateBits)));
     return truncated(1 / (1 + decay) * 32768);
   }
 
   int16_t tanh(int16_t x, int fraction_bits) const {
-    if (!is_narrow_) return gate_tanh<int32_t>(x, fraction_bits);
+    if (!is_narrow_) return tanh_of_gate(x, fraction_bits);
     return truncated(static_cast<float>(portable_tanh(std::ldexp(x, -fraction_bits))) * 32768);
   }
 
