@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "graph/selection.h"
+#include "passes/pass.h"
 #include "support/failure.h"
 
 namespace twite::cli {
@@ -35,11 +36,14 @@ bool agrees(const Selection& other, const std::string& line) {
                                   !other.contains("operator " + line.substr(kReference.size())));
 }
 
-constexpr const char* kFindsDepthwise = "with pass find_depthwise";
-
-// If so, its algorithms are for its models' layers as they were without that pass.
-bool predates_depthwise(const Selection& selection) {
-  return !selection.contains(kFindsDepthwise) && !selection.contains("without pass find_depthwise");
+// If so, it chose its algorithms for layers that the pass will now change.
+bool predates_a_pass_of(const Selection& selection, const Selection& other) {
+  const std::span<const internal::Pass> passes = internal::built_passes();
+  return std::any_of(passes.begin(), passes.end(), [&](const internal::Pass& pass) {
+    const std::string with = concat({"with pass ", pass.name});
+    return pass.must_be_foreseen && other.contains(with) && !selection.contains(with) &&
+           !selection.contains(concat({"without pass ", pass.name}));
+  });
 }
 
 }  // namespace
@@ -122,7 +126,7 @@ Selection join(const Selection& first, const Selection& second) {
   both.insert(second.begin(), second.end());
   for (const std::string& kernel : named_in(both, "kernel")) both.erase("folded " + kernel);
   const bool may_choose_others =
-      both.contains(kFindsDepthwise) && (predates_depthwise(first) || predates_depthwise(second));
+      predates_a_pass_of(first, second) || predates_a_pass_of(second, first);
   std::erase_if(both, [&](const std::string& line) {
     if (may_choose_others && line.starts_with("without algorithm ")) return true;
     return line.starts_with("without ") && !(agrees(first, line) && agrees(second, line));

@@ -44,7 +44,9 @@ Result<KernelFunction> note_evaluation(const Graph& graph, const Node& node) {
 }
 
 bool is_same(const Graph& before, const Graph& after) {
-  return before.tensors.size() == after.tensors.size() &&
+  return std::equal(before.tensors.begin(), before.tensors.end(), after.tensors.begin(),
+                    after.tensors.end(),
+                    [](const TensorDecl& a, const TensorDecl& b) { return a.shape == b.shape; }) &&
          std::equal(before.nodes.begin(), before.nodes.end(), after.nodes.begin(),
                     after.nodes.end(), [](const Node& a, const Node& b) {
                       return a.op == b.op && a.inputs == b.inputs && a.outputs == b.outputs &&

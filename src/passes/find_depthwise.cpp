@@ -10,9 +10,6 @@
 namespace twite::internal {
 namespace {
 
-// A selection header that is older than this pass chose its kernels for the CONV_2D.
-constexpr bool kIsForeseen = !kIsCut || selection_says({"with", "pass", "find_depthwise"});
-
 template <DataType... Types>
 bool build_runs_depthwise(DataType type) {
   return ((type == Types && std::bool_constant<build_runs(OpCode::kDepthwiseConv2D, Types)>()) ||
@@ -21,7 +18,7 @@ bool build_runs_depthwise(DataType type) {
 
 bool is_depthwise(const Graph& graph, const Node& node) {
   using enum DataType;
-  if (!kIsForeseen || node.code != OpCode::kConv2D) return false;
+  if (node.code != OpCode::kConv2D) return false;
   const TensorDecl& input = graph.input_of(node, 0);
   const TensorDecl& filter = graph.input_of(node, 1);
   const Shape& shape = filter.shape;

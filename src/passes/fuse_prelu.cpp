@@ -17,14 +17,10 @@ std::span<const float> floats_of(const TensorDecl& tensor) {
   return make_value(tensor).elements<float>();
 }
 
-void fuse(Graph& graph, std::span<const Node* const> writers, Node& difference) {
-  const auto writer = [&](const Node* reader, int input, OpCode code) -> const Node* {
-    const Node* const node = reader != nullptr ? writers[reader->inputs[input]] : nullptr;
-    return node != nullptr && node->code == code ? node : nullptr;
-  };
-  const Node* const positive = writer(&difference, 0, kRelu);
-  const Node* const scaled = writer(&difference, 1, kMul);
-  const Node* const negated = writer(writer(scaled, 0, kRelu), 0, kMul);
+void fuse(Graph& graph, const Writers& writers, Node& difference) {
+  const Node* const positive = writers.of(&difference, 0, kRelu);
+  const Node* const scaled = writers.of(&difference, 1, kMul);
+  const Node* const negated = writers.of(writers.of(scaled, 0, kRelu), 0, kMul);
   if (positive == nullptr || negated == nullptr || positive->inputs[0] != negated->inputs[0])
     return;
   const TensorDecl& input = graph.input_of(*positive, 0);
@@ -46,9 +42,8 @@ void fuse(Graph& graph, std::span<const Node* const> writers, Node& difference) 
 Status fuse_prelu(Graph& graph, const PassContext& /*context*/) {
   // An older selection header keeps this pass, and may lack what it makes.
   if constexpr (build_runs(kPrelu, DataType::kFloat32)) {
-    std::vector<const Node*> writers(graph.tensors.size());
+    const Writers writers(graph);
     for (Node& node : graph.nodes) {
-      for (const TensorId id : node.outputs) writers[id] = &node;
       if (node.code == kSub) fuse(graph, writers, node);
     }
   }

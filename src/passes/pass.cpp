@@ -12,7 +12,7 @@ constexpr Pass kPasses[] = {
     {"resolve_reducers", resolve_reducers},
     {"fold_encodings", fold_encodings},
     {"fold_constants", fold_constants},
-    {"find_depthwise", find_depthwise},
+    {.name = "find_depthwise", .run = find_depthwise, .must_be_foreseen = true},
     {"fold_padding", fold_padding},
     {"fuse_prelu", fuse_prelu},
     {"bypass_transposes", bypass_transposes},
@@ -22,7 +22,9 @@ constexpr Pass kPasses[] = {
     {"fuse_list_updates", fuse_list_updates},
     {"fix_slice_sizes", fix_slice_sizes},
     {"split_cache_updates", split_cache_updates},
+    {"bypass_true_masks", bypass_true_masks},
     {"remove_dead_code", remove_dead_code},
+    {.name = "infer_open_shapes", .run = infer_open_shapes, .must_be_foreseen = true},
 };
 
 }  // namespace
@@ -38,6 +40,17 @@ Status run_passes(Graph& graph, const PassContext& context) {
   TWITE_TRY(check_nodes(graph));
   find_composites(graph);
   return {};
+}
+
+Writers::Writers(const Graph& graph) : nodes_(graph.tensors.size()) {
+  for (const Node& node : graph.nodes) {
+    for (const TensorId id : node.outputs) nodes_[id] = &node;
+  }
+}
+
+const Node* Writers::of(const Node* reader, int input, OpCode code) const {
+  const Node* const node = reader != nullptr ? nodes_[reader->inputs[input]] : nullptr;
+  return node != nullptr && node->code == code ? node : nullptr;
 }
 
 void swap_with_map(Graph& graph, Node& mover, Node& map) {

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "graph/selection.h"
 #include "ops/call.h"
@@ -28,7 +29,13 @@ struct Pass {
   std::string_view name;
   Status (*run)(Graph&, const PassContext&) = nullptr;
 
-  constexpr bool is_selected() const { return build_keeps("pass", name); }
+  // It changes which algorithms a layer takes, and a selection header from before it may lack them.
+  bool must_be_foreseen = false;
+
+  constexpr bool is_selected() const {
+    return kIsCut && must_be_foreseen ? selection_says({"with", "pass", name})
+                                      : build_keeps("pass", name);
+  }
 };
 
 // Those that this build has, in the order they run.
@@ -40,6 +47,18 @@ Status run_passes(Graph& graph, const PassContext& context);
 // Fills in `composites` and `writers`. It comes after the passes, since it may reorder nodes but no
 // more.
 void find_composites(Graph& graph);
+
+// Finds a chain of nodes from its end.
+class Writers {
+ public:
+  explicit Writers(const Graph& graph);
+
+  // The node that makes one of a reader's inputs. Null if that has another code, or the reader is.
+  const Node* of(const Node* reader, int input, OpCode code) const;
+
+ private:
+  std::vector<const Node*> nodes_;
+};
 
 // Takes out each node whose entry in `reasons` is not null, and records why.
 void remove_nodes(Graph& graph, std::span<const char* const> reasons);
@@ -63,6 +82,8 @@ Status hoist_quantization(Graph& graph, const PassContext& context);
 Status fuse_list_updates(Graph& graph, const PassContext& context);
 Status fix_slice_sizes(Graph& graph, const PassContext& context);
 Status split_cache_updates(Graph& graph, const PassContext& context);
+Status bypass_true_masks(Graph& graph, const PassContext& context);
 Status remove_dead_code(Graph& graph, const PassContext& context);
+Status infer_open_shapes(Graph& graph, const PassContext& context);
 
 }  // namespace twite::internal

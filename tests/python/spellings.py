@@ -11,6 +11,7 @@ import numpy as np
 from models import Model, constant, fed, options, result
 
 RELU = 1
+INT32 = 2
 
 
 class Traced:
@@ -298,6 +299,18 @@ def keras_attention_with_keys_first(trace, rows=5):
     return keras_masked_softmax(scores.transpose(0, 1, 3, 2)).matmul(values).transpose(0, 2, 1, 3)
 
 
+def keras_attention_with_a_mask(trace, rows=5, truth=True, measured=0):
+    scores = trace.input(1, 2, rows, 16).matmul(trace.input(1, 2, 16, 7)) * 0.25
+    graph, alike = trace.model.main, [scores, trace.input(3, 2, rows, 7)][measured]
+    sizes = result(np.int32, shape=[4])
+    shape = graph.op("SHAPE", [alike.index], [sizes], options("Shape", outType=INT32))
+    truths, is_seen = (result(bool, shape=alike.value.shape) for _ in range(2))
+    filled = graph.op("FILL", [*shape, constant(np.bool_(truth))], [truths])
+    (mask,) = graph.op("LOGICAL_AND", [*filled, constant(np.arange(7) < 5)], [is_seen])
+    mask = Traced(trace, mask, np.full(alike.value.shape, truth) & (np.arange(7) < 5))
+    return scores.where(mask, -1e37).softmax().matmul(trace.input(1, 2, 7, 16))
+
+
 def flax_attention(trace, rows=5):
     queries, keys, values = (trace.input(1, rows, 2, 16) for _ in "qkv")
     shares = queries.transpose(0, 2, 1, 3).matmul(keys.transpose(0, 2, 3, 1)).softmax()
@@ -338,6 +351,7 @@ KERNELS = {
     keras_attention: "attention",
     keras_grouped_attention: "attention",
     keras_attention_with_keys_first: "attention",
+    keras_attention_with_a_mask: "attention",
     flax_attention: "attention",
     jax_grouped_attention: "attention",
 }

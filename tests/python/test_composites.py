@@ -51,6 +51,26 @@ def test_it_follows_a_resize(spelling, declared, rows):
     kernels_after_checking(Trace(spelling, rows=rows), ["cpu", "reference"], opened)
 
 
+def leave_open(trace):
+    """Declares each inner tensor as a converter does that knows only its rank."""
+    for each in trace.results[:-1]:
+        tensor = trace.model.main.table.tensors[each.index]
+        tensor.shapeSignature, tensor.shape = [-1] * len(tensor.shape), [1] * len(tensor.shape)
+    return trace
+
+
+@each_spelling
+def test_it_is_found_whatever_sizes_the_file_leaves_open(spelling):
+    [kernel] = kernels_after_checking(leave_open(Trace(spelling)), ["cpu", "reference"])
+    assert KERNELS[spelling] in kernel
+
+
+@pytest.mark.parametrize("change", [{"truth": False}, {"measured": 1}])
+def test_a_filled_mask_that_hides_or_broadcasts_scores_is_kept(change):
+    trace = Trace(spellings.keras_attention_with_a_mask, **change)
+    assert len(kernels_after_checking(trace, ["cpu", "reference"])) > 1
+
+
 @each_spelling
 @pytest.mark.parametrize("special", [np.nan, np.inf, -np.inf])
 def test_special_values_reach_what_its_parts_bring_them_to(spelling, special):

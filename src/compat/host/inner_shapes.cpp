@@ -1,15 +1,12 @@
 #include "compat/host/inner_shapes.h"
 
 #include "backends/reference/kernel.h"
-#include "graph/constants.h"
 #include "ops/control/calls.h"
 #include "ops/operator.h"
+#include "ops/shapes_ahead.h"
 
 namespace twite::internal::host {
 namespace {
-
-// The most elements in a tensor that could hold a shape, or bounds for each axis.
-constexpr int64_t kMostShapeElements = 64;
 
 // Its caller's budget is shared, since graphs that each call the next twice take very long.
 class ShapeWalk {
@@ -73,33 +70,11 @@ class ShapeWalk {
       const TensorDecl& output = *view.output().decl;
       return output.shape.rank() > 0 && output.shape == output.shape_signature;
     }
-    if (sizes_own_outputs(graph_.source, node)) return false;
-    if (node.op->infer == nullptr) return true;
-    bool has_all_data = true;
-    for (int i = 0; i < view.input_count(); ++i) {
-      if (!view.has_input(i)) continue;
-      Value& input = values_[node.inputs[i]];
-      const bool is_needed = node.op->value_inputs.contains(i);
-      if (input.data == nullptr && input.is_constant() &&
-          (is_needed || input.count() <= kMostShapeElements)) {
-        TWITE_ASSIGN(input, decode_constant(*input.decl));
-      }
-      const bool has_data = input.data != nullptr || input.count() == 0;
-      if (is_needed && !has_data) return false;
-      has_all_data = has_all_data && has_data;
-    }
-    TWITE_TRY(infer_node(view));
+    TWITE_ASSIGN(const bool is_inferred,
+                 infer_ahead(graph_.source, node, values_, reference::find_kernel));
+    if (!is_inferred) return false;
     for (const TensorId id : node.outputs) TWITE_TRY(settle(id, values_[id].shape));
-    if (node.op->effect == Effect::kShapeOnly || (has_all_data && is_shape_arithmetic(view))) {
-      const Result<KernelFunction> kernel = reference::find_kernel(graph_.source, node);
-      if (kernel.ok()) TWITE_TRY(evaluate(*kernel, view));
-    }
     return true;
-  }
-
-  static bool is_shape_arithmetic(const NodeView& view) {
-    return view.node().op->effect == Effect::kPure &&
-           estimate_work(view) <= kMostShapeElements * kMostShapeElements;
   }
 
   // All the branches must agree, and a loop must keep its shapes.
