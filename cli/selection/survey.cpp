@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/cpu/likely_shape.h"
 #include "backends/cpu/variant.h"
 #include "backends/reference/kernel.h"
 #include "base/mapped_file.h"
@@ -142,6 +143,7 @@ class Survey {
       const int along = tensor.constant ? 2 : 1;
       if (tensor.shape.rank() == 4 && tensor.shape[along] > 1 && tensor.shape[3 - along] == 1)
         judge("feature", kColumnImages, true);
+      if (cpu::guess_open_lengths(tensor) != tensor.shape) judge("feature", kOpenLengths, true);
       if (!tensor.constant) continue;
       add({"type ", tensor.constant->stored_type});
       if (tensor.constant->sparsity != nullptr) judge("feature", kSparseConstants, true);

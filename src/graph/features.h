@@ -14,13 +14,16 @@ inline constexpr std::string_view kExternalBuffers = "external buffers";
 inline constexpr std::string_view kComposites = "composites";
 inline constexpr std::string_view kWeightCache = "weight cache";
 inline constexpr std::string_view kColumnImages = "column images";
+inline constexpr std::string_view kOpenLengths = "open lengths";
 inline constexpr std::string_view kFeatures[] = {
-    kColumnImages, kComposites, kWeightCache, kSparseConstants, kBlockwiseScales, kExternalBuffers};
+    kColumnImages,    kOpenLengths,     kComposites,     kWeightCache,
+    kSparseConstants, kBlockwiseScales, kExternalBuffers};
 
 inline constexpr bool kHasSparseConstants = build_keeps("feature", kSparseConstants);
 inline constexpr bool kHasBlockwiseScales = build_keeps("feature", kBlockwiseScales);
 inline constexpr bool kHasExternalBuffers = build_keeps("feature", kExternalBuffers);
 inline constexpr bool kHasColumnImages = build_keeps("feature", kColumnImages);
+inline constexpr bool kHasOpenLengths = build_keeps("feature", kOpenLengths);
 inline constexpr bool kHasWeightCache = build_keeps("feature", kWeightCache);
 
 inline constexpr bool kHasStrings = build_has(DataType::kString);

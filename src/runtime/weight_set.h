@@ -107,6 +107,8 @@ class WeightBatch {
   // Says that all are filled. Without this, the batch's new weights are forgotten.
   void commit();
 
+  WeightSet& set() const { return set_; }
+
   size_t expected_bytes = 0;  // Roughly what is still to be taken.
 
  private:

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "engine/backends.h"
+#include "ops/neural/fully_connected.h"
 #include "support/execution.h"
 #include "support/random_nodes.h"
 
@@ -44,6 +45,30 @@ TEST(Concurrency, SessionsOfOneModelRunResizeAndEndOnManyThreads) {
     compiled = nullptr;
     for (std::thread& thread : threads) thread.join();
   }
+}
+
+TEST(Concurrency, SessionsThatMeetABatchAtOncePackOneCopy) {
+  constexpr int kWidth = 256;
+  GraphBuilder builder;
+  const TensorId weights = builder.constant({.least = -0.1F, .most = 0.1F}, {kWidth, kWidth});
+  const TensorId sums = builder.node_with(
+      kFullyConnected, {builder.input({}, {20, kWidth}), weights}, {}, FullyConnectedAttributes{});
+  builder.output(sums);
+  builder.graph().tensors[sums].shape.set(0, 1);
+  const CompileSettings settings = *make_settings({});
+  const Result<std::vector<Bytes>> wanted = run(builder, {settings.backends});
+  const auto compiled = *compile_program(builder.program, settings);
+  EXPECT_EQ(compiled->weights->bytes(), 0);
+
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      SessionState session(compiled, 1);
+      EXPECT_TRUE(agree(builder, run(session, builder.feeds), wanted, 0));
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(compiled->weights->bytes(), sizeof(float) * kWidth * kWidth);
 }
 
 TEST(Concurrency, ACancelBeforeARunStopsThatRunAndNoOther) {

@@ -12,7 +12,7 @@ file(GLOB compact *.cpp)
 foreach(name attention/attention attention/rotary
         conv/amx_layers conv/bands conv/channel_scales conv/convolution conv/flipped_convolution
         conv/inner_product_layers conv/matrix_step conv/short_sum_layers conv/skipping_layers conv/sme_layers
-        layout/transpose matmul/matrix_cost matmul/packed_matrix
+        layout/transpose matmul/late_panels matmul/matrix_cost matmul/packed_matrix
         norm/byte_softmax norm/float_softmax norm/normalization norm/softmax
         pointwise/cast pointwise/comparison pointwise/elementwise pointwise/logic
         pointwise/quantized_pair reduce/pooling)

@@ -41,7 +41,7 @@ struct KernelVariant {
 
   const char* weight_layout = nullptr;  // Null if it has no weights.
 
-  // In vector operations, at the declared shapes. Without one, it is one pass over the tensors.
+  // In vector operations, at the likely shapes. Without one, it is one pass over the tensors.
   double (*cost)(const Problem&) = nullptr;
 
   CpuFeatures needs = {};  // Beyond those of the target's instruction set.

@@ -66,6 +66,13 @@ def test_only_a_model_with_an_image_one_pixel_wide_keeps_the_code_for_those(sele
     assert "column images" in named(select(classifier()), "without feature")
 
 
+def test_only_a_model_with_an_open_length_keeps_the_code_that_guesses_one(select):
+    model = single_op("TANH", [fed(np.ones((1, 1, 4), np.float32))], [result(shape=(1, 1, 4))])
+    for signature, line in [([-1, 1, 4], "without"), ([-1, -1, 4], "with")]:
+        model.main.table.tensors[-1].shapeSignature = signature
+        assert "open lengths" in named(select(model), f"{line} feature")
+
+
 def test_it_lists_kernels_as_they_are_after_rewriting(select):
     lines = select(half_precision())
     assert named(lines, "folded") == {"DEQUANTIZE float16", "PAD float32"}

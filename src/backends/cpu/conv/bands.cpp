@@ -4,6 +4,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "backends/cpu/likely_shape.h"
 #include "backends/cpu/matmul/layer.h"
 
 namespace twite::internal::cpu {
@@ -182,11 +183,11 @@ class BandStep final : public Step {
 // To an index into the builder's layers.
 using LayerMap = std::unordered_map<TensorId, int>;
 
-// The layers on either side that it pays to join, judged by the declared shapes.
+// The layers on either side that it pays to join, judged by the likely shapes.
 Layers choose_neighbours(const Builder& builder, LayerStep& middle, const LayerMap& writers,
                          const LayerMap& readers) {
   Layers layers = {nullptr, &middle, nullptr};
-  const Shape& output = builder.graph.tensors[middle.outputs[0]].shape;
+  const Shape& output = likely_shape(builder.graph.tensors[middle.outputs[0]]);
   if (output.rank() != 4 || output.count() == 0) return layers;
   const int64_t rows = rows_in_band(middle, output, 1);
   int64_t room = kMostBandBytes;
@@ -196,8 +197,9 @@ Layers choose_neighbours(const Builder& builder, LayerStep& middle, const LayerM
     const TensorDecl& tensor = builder.graph.tensors[between];
     if (found == neighbours.end() || !builder.has_one_use(between) || tensor.shape.rank() != 4)
       return nullptr;
-    const int64_t row = row_bytes(tensor.type, tensor.shape);
-    if (row * tensor.shape[1] < kLeastTensorBytes || held_rows > room / row) return nullptr;
+    const Shape& image = likely_shape(tensor);
+    const int64_t row = row_bytes(tensor.type, image);
+    if (row * image[1] < kLeastTensorBytes || held_rows > room / row) return nullptr;
     LayerStep* const layer = builder.layers[found->second];
     const int64_t needed = held_rows * row + static_cast<int64_t>(layer->weight_bytes);
     if (needed > room) return nullptr;
@@ -205,7 +207,7 @@ Layers choose_neighbours(const Builder& builder, LayerStep& middle, const LayerM
     return layer;
   };
   layers[kAfter] = join(readers, middle.outputs[0], rows);
-  const Shape& input = builder.graph.tensors[middle.inputs[0]].shape;
+  const Shape& input = likely_shape(builder.graph.tensors[middle.inputs[0]]);
   if (input.rank() == 4) {
     layers[kBefore] = join(writers, middle.inputs[0],
                            (rows - 1) * divide_up<int64_t>(input[1], output[1]) + middle.reach);

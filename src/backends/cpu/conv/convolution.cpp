@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/cpu/conv/matrix_step.h"
+#include "backends/cpu/likely_shape.h"
 #include "backends/cpu/matmul/byte_sums.h"
 #include "backends/cpu/matmul/kernels/compact_matrix.h"
 #include "backends/cpu/matmul/kernels/dot/deep_sums.h"
@@ -57,8 +58,7 @@ bool has_deep_float_sums(const Problem& problem) {
 }
 
 // A layer that uses each weight once waits for memory, so packing would gain it nothing, unless the
-// panels are there for another node anyway. Sums that go along the runs cost a little more for a
-// batch, if the runs are long.
+// panels are there for another node anyway. Sums that go along the runs need those to be long.
 double unpacked_cost(const Problem& problem) {
   constexpr int kShortestRun = 128;
   const auto& [graph, node, target] = problem;
@@ -83,7 +83,7 @@ double bfloat_cost(const Problem& problem) {
 
 // Widened, such a layer's weights add next to nothing to the memory that its output takes.
 bool dwarfs_its_weights(const Problem& problem) {
-  return problem.graph.output_of(problem.node).shape.count() / 16 >=
+  return likely_shape(problem.graph.output_of(problem.node)).count() / 16 >=
          problem.graph.input_of(problem.node, 1).shape.count();
 }
 
@@ -209,7 +209,7 @@ constexpr KernelVariant kNibbles =
 constexpr KernelVariant kHybrid = row("hybrid", kFloat, accepts_hybrid, build_folding<pack_hybrid>,
                                       kPanels, plain_cost<MatrixKind::kHybrid>);
 constexpr KernelVariant kUnpacked =
-    row("unpacked", kFloat, accepts_matrix, build<leave_unpacked>, kInFile, unpacked_cost);
+    row("unpacked", kFloat, accepts_matrix, build_unpacked_step, kInFile, unpacked_cost);
 constexpr KernelVariant kBfloats = row("bfloat16", kFloat, accepts_matrix, build<pack_bfloats>,
                                        kPanels, bfloat_cost, {CpuFeature::kAvx512Bf16});
 constexpr KernelVariant kCompactFloats =

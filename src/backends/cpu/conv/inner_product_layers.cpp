@@ -65,14 +65,6 @@ double share_of_time(const MatrixShape& shape, double rows) {
          (shape.compact_bits != 0 ? 6 / rows : 0);
 }
 
-// A sequence or an image that is left open is mostly declared with a size of 1.
-bool has_open_length(const TensorDecl& output) {
-  for (int axis = 1; axis < output.shape_signature.rank(); ++axis) {
-    if (output.shape_signature[axis] < 0) return true;
-  }
-  return false;
-}
-
 template <bool IsCompact>
 double inner_product_cost(const Problem& problem) {
   constexpr int kFewestRows = 12;
@@ -86,8 +78,8 @@ double inner_product_cost(const Problem& problem) {
   const double share = share_of_time(shape, rows);
   // After a ReLU, a trained layer gains more by skipping zeros.
   const bool suits = shape.groups == 1 && !shape.runs_are_blocks && shape.compact_bits % 8 == 0 &&
-                     (rows >= kFewestRows || has_open_length(graph.output_of(node))) &&
-                     share < kLargestShare && shape.weights_in_channel() <= kDeepestFloatSum &&
+                     rows >= kFewestRows && share < kLargestShare &&
+                     shape.weights_in_channel() <= kDeepestFloatSum &&
                      !graph.input_of(node, 1).constant->is_shared &&
                      !input_comes_from(graph, node, {OpCode::kRelu, OpCode::kRelu6});
   return suits ? matrix_cost(MatrixLayout(target.isa, MatrixKind::kFloats, shape), share * rows)

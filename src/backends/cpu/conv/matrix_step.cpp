@@ -4,6 +4,8 @@
 
 #include "backends/cpu/conv/folding.h"
 #include "backends/cpu/layout/transposition.h"
+#include "backends/cpu/likely_shape.h"
+#include "backends/cpu/matmul/late_panels.h"
 #include "backends/cpu/matmul/matrix_task.h"
 #include "graph/constants.h"
 #include "graph/features.h"
@@ -12,6 +14,8 @@
 
 namespace twite::internal::cpu {
 namespace {
+
+constexpr bool kHasUnpackedLayers = kHasFloats && build_keeps("unpacked");
 
 bool is_product(const Node& node) {
   return build_runs(OpCode::kBatchMatmul, DataType::kFloat32) && node.code == OpCode::kBatchMatmul;
@@ -79,9 +83,9 @@ class MatrixStep final : public LayerStep {
     });
   }
 
-  // Packs the weights a second time, if that would pay at the declared shape.
+  // Packs the weights a second time, if that would pay at the likely shape.
   Status fold(const Builder& builder, Packer* pack) {
-    const Shape& output = builder.graph.output_of(node_).shape;
+    const Shape& output = likely_shape(builder.graph.output_of(node_));
     const int32_t stride = node_.attributes_as<ConvAttributes>().width.stride;
     // Nearly all of a byte layer's time with so few channels goes in finishing each pixel.
     const bool is_thin = role == Role::kPointwise && filter_.outputs <= 2 && kIsOnX86 &&
@@ -105,6 +109,10 @@ class MatrixStep final : public LayerStep {
     repeat_channels(shape.pixels);
     name_kernel(builder.graph);
     return {};
+  }
+
+  void allow_late_panels(const Builder& builder) {
+    late_panels_ = std::make_unique<LatePanels>(builder, builder.graph.input_of(node_, 1));
   }
 
   void guard(const GuardedKernel& quicker) {
@@ -158,6 +166,10 @@ class MatrixStep final : public LayerStep {
     Product plain = {&matrix_};
     TWITE_ASSIGN(plain.geometry, geometry_of(context.values[inputs[0]].shape));
     TWITE_ASSIGN(plain.epilogue, plan_epilogue(context.values));
+    if (kHasUnpackedLayers && late_panels_) {
+      const Geometry& shape = plain.geometry;
+      plain.matrix = &late_panels_->choose(matrix_, shape.batch * shape.y.output * shape.x.output);
+    }
     if constexpr (kHasFloats && sizeof...(Guarded) > 0) {
       if (guarded_) {
         TWITE_ASSIGN(std::unique_ptr<Plan> fast,
@@ -202,6 +214,7 @@ class MatrixStep final : public LayerStep {
   std::optional<PackedMatrix> folded_;
   std::optional<PackedMatrix> guarded_;
   float largest_input_ = 0;  // For that.
+  std::unique_ptr<LatePanels> late_panels_;
   const Node& node_;
   Filter filter_;
   bool is_column_;
@@ -284,7 +297,8 @@ bool input_comes_from(const Graph& graph, const Node& node, std::initializer_lis
     if (writer.outputs.empty() || std::count(parts.begin(), parts.end(), writer.outputs[0]) == 0)
       continue;
     if (std::count(codes.begin(), codes.end(), writer.code) > 0) return true;
-    if (writer.code == OpCode::kReshape || writer.code == OpCode::kConcatenation)
+    if (writer.code == OpCode::kReshape || writer.code == OpCode::kExpandDims ||
+        writer.code == OpCode::kConcatenation)
       parts.insert(parts.end(), writer.inputs.begin(), writer.inputs.end());
   }
   return false;
@@ -293,6 +307,13 @@ bool input_comes_from(const Graph& graph, const Node& node, std::initializer_lis
 StepResult build_matrix_step(Builder& builder, const Node& node, const MatrixShape& shape,
                              Packer* pack) {
   TWITE_ASSIGN(std::unique_ptr<MatrixStep> step, start_step(builder, node, shape, pack));
+  return step;
+}
+
+StepResult build_unpacked_step(Builder& builder, const Node& node) {
+  TWITE_ASSIGN(std::unique_ptr<MatrixStep> step,
+               start_step(builder, node, matrix_shape_of(builder.graph, node), leave_unpacked));
+  step->allow_late_panels(builder);
   return step;
 }
 

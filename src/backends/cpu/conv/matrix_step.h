@@ -47,6 +47,9 @@ StepResult build_matrix_step(Builder& builder, const Node& node, const MatrixSha
 // The same, and it computes several pixels at once if that pays: see folding.h.
 StepResult build_folding_step(Builder& builder, const Node& node, Packer* pack);
 
+// It reads the weights where they lie, until it meets a batch: see late_panels.h.
+StepResult build_unpacked_step(Builder& builder, const Node& node);
+
 // For kernels that take the panels of others.
 StepResult build_step_for(const MatrixEngine& engine, Builder& builder, const Node& node,
                           Packer* pack);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/cpu/conv/layer_shapes.h"
+#include "backends/cpu/likely_shape.h"
 #include "backends/cpu/matmul/float_rows.h"
 #include "backends/cpu/matmul/input_quantizer.h"
 #include "backends/cpu/matmul/matrix_cost.h"
@@ -200,7 +201,7 @@ class WinogradStep final : public LayerStep {
 
 int64_t count_winograd_tiles(const Graph& graph, const Node& node, int side) {
   const Shape& filter = graph.input_of(node, 1).shape;
-  const Shape& output = graph.output_of(node).shape;
+  const Shape& output = likely_shape(graph.output_of(node));
   const auto& window = node.attributes_as<ConvAttributes>();
   // No window may lie wholly in padding.
   const auto is_dense = [](const WindowAxis& axis) {

@@ -1,9 +1,11 @@
 #include "backends/cpu/matmul/matrix_cost.h"
 
+#include "backends/cpu/likely_shape.h"
+
 namespace twite::internal::cpu {
 
 double count_rows(const Problem& problem, int64_t channels) {
-  return static_cast<double>(problem.graph.output_of(problem.node).shape.count()) /
+  return static_cast<double>(likely_shape(problem.graph.output_of(problem.node)).count()) /
          static_cast<double>(channels);
 }
 

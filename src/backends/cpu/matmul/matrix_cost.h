@@ -6,7 +6,7 @@
 
 namespace twite::internal::cpu {
 
-// Of the declared output, taking `channels` as one row.
+// Of the likely output, taking `channels` as one row.
 double count_rows(const Problem& problem, int64_t channels);
 
 double matrix_cost(const MatrixLayout& layout, double rows);

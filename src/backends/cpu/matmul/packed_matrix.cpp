@@ -75,15 +75,6 @@ Result<PackedMatrix> start_with_float_bias(const Builder& builder, const Node& n
   return matrix;
 }
 
-WeightKey key_of(const PackedMatrix& matrix, const TensorDecl& weights) {
-  const MatrixLayout& layout = matrix.layout;
-  return {weights,
-          layout.engine().panels,
-          {static_cast<int>(matrix.isa), static_cast<int>(layout.kind), layout.group_channels,
-           layout.run_length, layout.run_count, layout.groups, layout.is_deep, layout.compact_bits,
-           layout.runs_are_blocks}};
-}
-
 // Takes the panels, and gives the `term_bytes` that follow them.
 Result<Weights> take_panels(const Builder& builder, const WeightKey& key, PackedMatrix& matrix,
                             size_t term_bytes = 0) {
@@ -163,6 +154,15 @@ void quantize_input(PackedMatrix& matrix, Isa isa) {
 }
 
 }  // namespace
+
+WeightKey key_of(const PackedMatrix& matrix, const TensorDecl& weights) {
+  const MatrixLayout& layout = matrix.layout;
+  return {weights,
+          layout.engine().panels,
+          {static_cast<int>(matrix.isa), static_cast<int>(layout.kind), layout.group_channels,
+           layout.run_length, layout.run_count, layout.groups, layout.is_deep, layout.compact_bits,
+           layout.runs_are_blocks}};
+}
 
 Isa isa_for_floats(Isa isa, int64_t channels, int64_t depth) {
   if (isa != Isa::kAvx512) return isa;

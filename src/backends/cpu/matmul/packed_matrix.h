@@ -40,6 +40,8 @@ struct PackedMatrix {
   size_t bytes() const { return layout.bytes; }
 };
 
+WeightKey key_of(const PackedMatrix& matrix, const TensorDecl& weights);
+
 // The set for a float layer with this many channels, each a sum of `depth` products.
 Isa isa_for_floats(Isa isa, int64_t channels, int64_t depth);
 
