@@ -169,6 +169,33 @@ TEST(Attention, RunsItsSoftmaxOverBlocksOfKeys) {
   }
 }
 
+// As Keras does. A query that sees no key gets zeros, and a mild fill still counts in the total.
+TEST(Attention, ZeroesTheWeightsOfFilledScores) {
+  constexpr int kKeys = 90;
+  for (const int queries : {2, 7, 11, 23, 31, 45, 61}) {
+    for (const float fill : {-1e9F, -1.0F}) {
+      GraphBuilder builder(queries);
+      std::vector<uint8_t> kept(queries * kKeys);
+      for (size_t i = kKeys; i < kept.size(); ++i) kept[i] = builder.random.one_in(2) ? 1 : 0;
+      const TensorId mask = builder.input({kBool}, {queries, kKeys}, bytes_of(kept));
+      const auto masked = [&](TensorId id, float value) {
+        return builder.node(kSelectV2, {mask, id, add_scalar(builder, value)});
+      };
+      const auto head = [&](int rows) { return builder.input({}, {2, rows, 8}); };
+      // Keys in columns keep even a few queries in the lanes.
+      const bool are_rows = queries != 7;
+      const TensorId keys = are_rows ? head(kKeys) : builder.input({}, {2, 8, kKeys});
+      const TensorId scores = builder.node_with(kBatchMatmul, {head(queries), keys}, {},
+                                                BatchMatMulAttributes{.transpose_right = are_rows});
+      const TensorId weights =
+          builder.node_with(kSoftmax, {masked(scores, fill)}, {}, SoftmaxAttributes{1});
+      builder.output(builder.node_with(kBatchMatmul, {masked(weights, 0), head(kKeys)}, {},
+                                       BatchMatMulAttributes{}));
+      EXPECT_EQ(expect_match(builder).size(), 1U);
+    }
+  }
+}
+
 TEST(Attention, GathersTheLongRowsOfInterleavedHeads) {
   GraphBuilder builder;
   const auto add_heads = [&](int rows, int size) {
