@@ -168,7 +168,8 @@ class MatrixStep final : public LayerStep {
     TWITE_ASSIGN(plain.epilogue, plan_epilogue(context.values));
     if (kHasUnpackedLayers && late_panels_) {
       const Geometry& shape = plain.geometry;
-      plain.matrix = &late_panels_->choose(matrix_, shape.batch * shape.y.output * shape.x.output);
+      const int64_t rows = shape.batch * shape.y.output * shape.x.output;
+      if (const PackedMatrix* packed = late_panels_->for_rows(matrix_, rows)) plain.matrix = packed;
     }
     if constexpr (kHasFloats && sizeof...(Guarded) > 0) {
       if (guarded_) {

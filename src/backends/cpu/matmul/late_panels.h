@@ -13,8 +13,8 @@ class LatePanels {
   LatePanels(const Builder& builder, const TensorDecl& weights)
       : graph_(builder.graph), weights_(weights), set_(builder.store.set()) {}
 
-  // The quicker of the two for this many rows. If there is no memory for panels, it is `unpacked`.
-  const PackedMatrix& choose(const PackedMatrix& unpacked, int64_t rows);
+  // Null if `unpacked` serves as well, or there is no memory for panels.
+  const PackedMatrix* for_rows(const PackedMatrix& unpacked, int64_t rows);
 
  private:
   const Graph& graph_;
