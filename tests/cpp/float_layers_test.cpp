@@ -184,6 +184,28 @@ TEST(FloatDepthwise, TakesRowsInPairsAndAlone) {
   }
 }
 
+// With neighbours, the larger image goes in bands.
+TEST(FloatDepthwise, RunsAFilterOfOneColumnDownTheImage) {
+  for (int seed = 0; seed < 24; ++seed) {
+    GraphBuilder builder(seed);
+    Random& random = builder.random;
+    const bool has_neighbours = seed % 4 == 0;
+    const Shape image = has_neighbours ? Shape{1, 450, 5, 32}
+                                       : Shape{2, random.between(19, 60), 3, random.pick({16, 37})};
+    const auto neighbour = [&](TensorId input) {
+      const ConvAttributes plain = {Padding::kSame, {1}, {1}};
+      return has_neighbours ? add_convolution(builder, input, {32, 1, 1, 32}, plain) : input;
+    };
+    const TensorId filter = builder.constant(kSmall, {1, random.pick({3, 4, 7}), 1, image[3]});
+    const ConvAttributes window = {
+        random.pick({Padding::kSame, Padding::kValid}), {1, 1 + seed % 3}, {1}};
+    const TensorId sums = builder.node_with(
+        kDepthwiseConv2D, {neighbour(builder.input({}, image)), filter}, {}, window);
+    builder.output(neighbour(random.one_in(2) ? builder.node(kTanh, {sums}) : sums));
+    expect_match(builder);
+  }
+}
+
 TEST(HybridDepthwise, AddsItsOwnInputUnrounded) {
   GraphBuilder builder;
   const TensorId image = builder.input({}, {2, 9, 9, 20});

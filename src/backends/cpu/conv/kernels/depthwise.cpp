@@ -242,21 +242,24 @@ struct Tile {
   using Column = Tile<kTapsOfAPiece, 1, kWidestDepthwiseTile>;
   const Geometry& shape = job.geometry;
   const int64_t width = shape.x.output;
+  const int64_t spread = shape.y.dilation;
   DepthwiseJob turned = job;
   turned.geometry.y.taps = 1;
   turned.geometry.x.taps = shape.y.taps;
-  turned.geometry.x.dilation = width;
-  for (int64_t top = first; top < end; top += kWidestDepthwiseTile) {
-    const auto rows = static_cast<int>(lesser<int64_t>(end - top, kWidestDepthwiseTile));
-    for (int64_t i = 0; i < Column::columns_of(turned.geometry.x); ++i) {
-      const int64_t row = top - shape.y.padding + i;
-      const bool is_read = row >= 0 && row < shape.y.input && i < rows + shape.y.taps - 1;
-      table[i] = is_read ? job.input + row % job.held_rows * width * shape.channels : job.padding;
+  turned.geometry.x.dilation = spread * width;
+  for (int64_t start = first; start < end; start += kWidestDepthwiseTile * spread) {
+    const int64_t height = lesser(end - start, kWidestDepthwiseTile * spread);
+    for (int64_t top = start; top < start + lesser(spread, height); ++top) {
+      const auto rows = static_cast<int>(divide_up(start + height - top, spread));
+      for (int64_t i = 0; i < Column::columns_of(turned.geometry.x); ++i) {
+        const int64_t row = top - shape.y.padding + i * spread;
+        const bool is_read = row >= 0 && row < shape.y.input && i < rows + shape.y.taps - 1;
+        table[i] = is_read ? job.input + row % job.held_rows * width * shape.channels : job.padding;
+      }
+      for (int64_t x = 0; x < width; ++x)
+        Column::compute(turned, table, x * shape.channels, (top - first) * width + x, rows, 1);
     }
-    const int64_t pixel = (top - first) * width;
-    for (int64_t x = 0; x < width; ++x)
-      Column::compute(turned, table, x * shape.channels, pixel + x, rows, 1);
-    apply_function(job.epilogue, pixel, rows * width, 0, job.epilogue.channels);
+    apply_function(job.epilogue, (start - first) * width, height * width, 0, job.epilogue.channels);
   }
 }
 
@@ -333,8 +336,8 @@ template <Isa I>
 void convolve_depthwise(const DepthwiseJob& job, int64_t first, int64_t end, const float** table) {
   const Geometry& shape = job.geometry;
   if (kIsOnX86 && shape.x.taps == 1 && shape.x.input == shape.x.output && shape.x.stride == 1 &&
-      shape.y.taps >= kTapsOfAPiece && shape.y.stride == 1 && shape.y.dilation == 1 &&
-      shape.channels >= kLanes && end - first >= kWidestDepthwiseTile / 2)
+      shape.y.taps >= 3 && shape.y.stride == 1 && shape.channels >= kLanes &&
+      end - first >= kWidestDepthwiseTile / 2 * shape.y.dilation)
     return convolve_down(job, first, end, table);
   const RowKernels kernels = choose_kernels(job.geometry, job.group);
   const int64_t width = job.geometry.x.output;
