@@ -28,7 +28,8 @@ else()
   add_link_options(LINKER:--gc-sections)
 endif()
 
-if(TWITE_PREFER_MOLD)
+# Debian 12's mold aborts on some cut builds that GCC optimizes as a whole.
+if(TWITE_PREFER_MOLD AND NOT TWITE_MODELS AND NOT TWITE_SELECTION)
   include(CheckLinkerFlag)
   check_linker_flag(CXX -fuse-ld=mold TWITE_HAS_MOLD)
   if(TWITE_HAS_MOLD)
