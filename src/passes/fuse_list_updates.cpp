@@ -11,17 +11,13 @@ namespace {
 
 class Matcher {
  public:
-  explicit Matcher(const Graph& graph) : graph_(graph), writers_(graph.tensors.size()) {
-    for (const Node& node : graph.nodes) {
-      for (const TensorId id : node.outputs) writers_[id] = &node;
-    }
-  }
+  explicit Matcher(const Graph& graph) : graph_(graph), writers_(graph) {}
 
   // The list, the item and the index, or nothing if the node is no such update.
   std::vector<TensorId> operands_of(const Node& join) const {
     if (!joins_rows(&join, 3)) return {};
-    const Node* head = writer(join.inputs[0], OpCode::kSlice);
-    const Node* tail = writer(join.inputs[2], OpCode::kSlice);
+    const Node* head = writers_.of(join.inputs[0], OpCode::kSlice);
+    const Node* tail = writers_.of(join.inputs[2], OpCode::kSlice);
     if (head == nullptr || tail == nullptr || head->inputs[0] != tail->inputs[0] ||
         !is_all(head->inputs[1], 0) || !is_all(tail->inputs[2], -1)) {
       return {};
@@ -41,11 +37,6 @@ class Matcher {
   }
 
  private:
-  const Node* writer(TensorId id, OpCode code) const {
-    const Node* node = id == kNoTensor ? nullptr : writers_[id];
-    return node != nullptr && node->code == code ? node : nullptr;
-  }
-
   static bool joins_rows(const Node* node, size_t parts) {
     return node != nullptr && node->code == OpCode::kConcatenation &&
            node->inputs.size() == parts && node->attributes_as<ConcatenationAttributes>().axis == 0;
@@ -66,27 +57,27 @@ class Matcher {
 
   // The x of a vector [x, rest, ..., rest] of this length, from before x was given its one axis.
   TensorId first_entry(TensorId vector, int64_t length, int64_t rest) const {
-    if (const Node* join = writer(vector, OpCode::kConcatenation); joins_rows(join, 2)) {
+    if (const Node* join = writers_.of(vector, OpCode::kConcatenation); joins_rows(join, 2)) {
       if (!is_all(join->inputs[1], rest)) return kNoTensor;
       length -= graph_.input_of(*join, 1).shape.count();
       vector = join->inputs[0];
     }
     if (length != 1) return kNoTensor;
     for (const OpCode code : {OpCode::kReshape, OpCode::kExpandDims}) {
-      if (const Node* view = writer(vector, code)) return view->inputs[0];
+      if (const Node* view = writers_.of(vector, code)) return view->inputs[0];
     }
     return vector;
   }
 
   bool is_next(TensorId id, TensorId index) const {
-    const Node* sum = writer(id, OpCode::kAdd);
+    const Node* sum = writers_.of(id, OpCode::kAdd);
     if (sum == nullptr || !kIndexTypes.contains(graph_.tensors[index].type)) return false;
     return (sum->inputs[0] == index && is_all(sum->inputs[1], 1)) ||
            (sum->inputs[1] == index && is_all(sum->inputs[0], 1));
   }
 
   const Graph& graph_;
-  std::vector<const Node*> writers_;
+  Writers writers_;
 };
 
 }  // namespace

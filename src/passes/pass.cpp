@@ -48,9 +48,13 @@ Writers::Writers(const Graph& graph) : nodes_(graph.tensors.size()) {
   }
 }
 
-const Node* Writers::of(const Node* reader, int input, OpCode code) const {
-  const Node* const node = reader != nullptr ? nodes_[reader->inputs[input]] : nullptr;
+const Node* Writers::of(TensorId id, OpCode code) const {
+  const Node* const node = id != kNoTensor ? nodes_[id] : nullptr;
   return node != nullptr && node->code == code ? node : nullptr;
+}
+
+const Node* Writers::of(const Node* reader, int input, OpCode code) const {
+  return reader != nullptr ? of(reader->inputs[input], code) : nullptr;
 }
 
 void swap_with_map(Graph& graph, Node& mover, Node& map) {

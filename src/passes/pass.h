@@ -53,7 +53,10 @@ class Writers {
  public:
   explicit Writers(const Graph& graph);
 
-  // The node that makes one of a reader's inputs. Null if that has another code, or the reader is.
+  // The node that makes a tensor. Null if there is none, or it has another code.
+  const Node* of(TensorId id, OpCode code) const;
+
+  // The same for an input of a reader, which may be null.
   const Node* of(const Node* reader, int input, OpCode code) const;
 
  private:

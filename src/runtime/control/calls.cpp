@@ -143,8 +143,7 @@ Status run_branch(const Call& call, SessionState& session, size_t branch) {
 }
 
 // For each tensor, the one that it is an update of, if nothing else reads that.
-std::vector<TensorId> find_updated(const Graph& graph) {
-  const std::vector<int> uses = count_uses(graph);
+std::vector<TensorId> find_updated(const Graph& graph, std::span<const int> uses) {
   std::vector<TensorId> updated(graph.tensors.size(), kNoTensor);
   for (const Node& node : graph.nodes) {
     if (node.op->updates_first_input && uses[node.inputs[0]] == 1)
@@ -191,7 +190,8 @@ class Loop {
     const Graph& body = program.graphs[graph_of(call, 1)];
     verdict_.decl = &condition.tensors[condition.outputs[0]];
     spares_.resize(call.output_count());
-    const std::vector<TensorId> updated = find_updated(body);
+    const std::vector<TensorId> updated =
+        find_updated(body, compiled.graphs[graph_of(call, 1)].schedule.uses);
     for (int i = 0; i < call.output_count(); ++i) {
       const bool is_donated =
           !compiled.settings.preserve_all_tensors && updated[body.outputs[i]] == body.inputs[i];
